@@ -1,0 +1,1 @@
+"""Samplers, evidence and batching: pure functions on arrays."""

@@ -1,0 +1,162 @@
+"""Families of slab whose Bayes factors have closed forms.
+
+They act on whitened scores w = V^(-½)·y, which are N(φ, I) with φ = V^(-½)·θ. Columns are data
+sets or draws. Genes come first in every random array, so that padding changes no draw.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import logsumexp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from pathprior.models.gene_data import Scalar, Vector
+
+type Columns = Float[Array, "genes n"]
+
+
+def choose(key: PRNGKeyArray, probabilities: Array, n: int) -> Int[Array, " n"]:
+    """Flat indices by inversion, which padding with zero probabilities leaves alone."""
+    return jax.random.choice(key, probabilities.size, (n,), p=probabilities.ravel())
+
+
+class Fused(NamedTuple):
+    """φ ~ N(0, s·C_κ + h·ffᵀ) on a grid of (κ, s, h), with f the whitened flat pattern."""
+
+    basis: Float[Array, "k genes genes"]  # eigenvectors of each C, as rows
+    variance: Float[Array, "k s genes"]  # s times the eigenvalues
+    flat: Vector
+    rotated_flat: Float[Array, "k genes"]
+    shifts: Float[Array, " h"]
+    gain: Float[Array, "k s h"]
+    log_weight: Float[Array, "k s h"]
+    log_det: Float[Array, "k s h"]
+    folded: Bool[Array, ""]
+
+    @classmethod
+    def build(
+        cls,
+        covariances: Float[Array, "k genes genes"],
+        flat: Vector,
+        scales: Float[Array, " s"],
+        shifts: Float[Array, " h"],
+        weights: Float[Array, "#k #s #h"],
+        folded: bool = False,
+    ) -> "Fused":
+        values, vectors = jnp.linalg.eigh(covariances)
+        variance = scales[:, None] * values.clip(0.0)[:, None, :]
+        rotated_flat = flat @ vectors
+        reach = (rotated_flat[:, None, :] ** 2 / (1.0 + variance)).sum(axis=-1, keepdims=True)
+        log_det = jnp.log1p(variance).sum(axis=-1, keepdims=True) + jnp.log1p(shifts * reach)
+        weights = jnp.broadcast_to(weights, log_det.shape)
+        gain = shifts / (1.0 + shifts * reach)
+        log_weight = jnp.log(weights / weights.sum())
+        basis = vectors.mT
+        return cls(
+            basis,
+            variance,
+            flat,
+            rotated_flat,
+            shifts,
+            gain,
+            log_weight,
+            log_det,
+            jnp.array(folded),
+        )
+
+    def explained(self, w: Columns) -> Float[Array, "k s h n"]:
+        """wᵀw - wᵀ(I + Cov)⁻¹w at each grid point."""
+        rotated = self.basis @ w
+        smooth = (self.variance / (1.0 + self.variance)) @ rotated**2
+        along_flat = (self.rotated_flat[:, None, :] / (1.0 + self.variance)) @ rotated
+        return smooth[:, :, None, :] + self.gain[..., None] * along_flat[:, :, None, :] ** 2
+
+    def _log_terms(self, fit: Float[Array, "k s h n"]) -> Float[Array, "grid n"]:
+        return ((self.log_weight - self.log_det / 2.0)[..., None] + fit).reshape(-1, fit.shape[-1])
+
+    def log_bf(self, w: Columns) -> Float[Array, " n"]:
+        fold = jnp.where(self.flat @ w > 0, jnp.log(2.0), -jnp.inf)
+        symmetric = logsumexp(self._log_terms(self.explained(w) / 2.0), axis=0)
+        return symmetric + jnp.where(self.folded, fold, 0.0)
+
+    def scale_free_log_bf(self, w: Columns, residual: Array, count: Scalar) -> Float[Array, " n"]:
+        """The factor for an unknown σ²: the density ratio of the direction of all `count` data."""
+        share = self.explained(w) / ((w**2).sum(axis=0) + residual)
+        return logsumexp(self._log_terms(-count / 2.0 * jnp.log1p(-share)), axis=0)
+
+    def _apply(self, k: Array, gains: Float[Array, "n genes"], x: Columns) -> Columns:
+        """Multiply column j by the function of C_k[j] whose eigenvalues are gains[j]."""
+        chosen = jnp.arange(len(self.basis))[:, None, None] == k
+        rotated = jnp.where(chosen, gains.T * (self.basis @ x), 0.0)
+        return self.basis.reshape(-1, len(x)).T @ rotated.reshape(-1, x.shape[1])
+
+    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
+        grid_key, shift_key = jax.random.split(key)
+        n = noise.shape[1]
+        k, s, h = jnp.unravel_index(choose(grid_key, jnp.exp(self.log_weight), n), self.gain.shape)
+        shift = jnp.sqrt(self.shifts[h]) * jax.random.normal(shift_key, (n,))
+        w = self._apply(k, jnp.sqrt(1.0 + self.variance[k, s]), noise) + jnp.outer(self.flat, shift)
+        return jnp.where(self.folded & (self.flat @ w < 0), -w, w)
+
+    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
+        """A grid point, then the shared shift, then the rest, each from its exact posterior."""
+        grid_key, shift_key, noise_key = jax.random.split(key, 3)
+        posterior = jax.nn.softmax(self._log_terms(self.explained(w[:, None]) / 2.0)[:, 0])
+        k, s, h = jnp.unravel_index(choose(grid_key, posterior, n), self.gain.shape)
+        variance, gain = self.variance[k, s], self.gain[k, s, h]
+        along_flat = ((self.rotated_flat * (self.basis @ w))[k] / (1.0 + variance)).sum(axis=1)
+        shift = gain * along_flat + jnp.sqrt(gain) * jax.random.normal(shift_key, (n,))
+        shifted = jnp.outer(self.flat, shift)
+        shrinkage = variance / (1.0 + variance)
+        scatter = self._apply(k, jnp.sqrt(shrinkage), jax.random.normal(noise_key, (w.size, n)))
+        return shifted + self._apply(k, shrinkage, w[:, None] - shifted) + scatter
+
+
+class Modules(NamedTuple):
+    """φ = a·u, for one of several unit patterns u and sizes a."""
+
+    patterns: Float[Array, "modules genes"]
+    probabilities: Float[Array, " modules"]
+    sizes: Float[Array, " sizes"]
+
+    def _log_terms(self, w: Columns) -> Float[Array, "sizes modules n"]:
+        sizes = self.sizes[:, None, None]
+        log_prior = jnp.log(self.probabilities / self.sizes.size)[:, None]
+        return log_prior + sizes * (self.patterns @ w) - sizes**2 / 2.0
+
+    def log_bf(self, w: Columns) -> Float[Array, " n"]:
+        return logsumexp(self._log_terms(w).reshape(-1, w.shape[1]), axis=0)
+
+    def _draw(self, key: PRNGKeyArray, weights: Float[Array, "sizes modules"], n: int) -> Columns:
+        size, module = jnp.unravel_index(choose(key, weights, n), weights.shape)
+        return self.sizes[size] * self.patterns[module].T
+
+    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
+        prior = jnp.tile(self.probabilities, (self.sizes.size, 1))
+        return noise + self._draw(key, prior, noise.shape[1])
+
+    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
+        return self._draw(key, jax.nn.softmax(self._log_terms(w[:, None])[..., 0], axis=None), n)
+
+
+class Scattered(NamedTuple):
+    """Each whitened gene is raised by `shift`, independently."""
+
+    probabilities: Vector
+    shift: Scalar
+
+    def _log_odds(self, w: Columns) -> Columns:
+        prior = jnp.log(self.probabilities) - jnp.log1p(-self.probabilities)
+        return prior[:, None] + self.shift * (w - self.shift / 2.0)
+
+    def log_bf(self, w: Columns) -> Float[Array, " n"]:
+        return jax.nn.softplus(self._log_odds(w)).sum(axis=0) + jnp.log1p(-self.probabilities).sum()
+
+    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
+        raised = jax.random.uniform(key, noise.shape) < self.probabilities[:, None]
+        return noise + self.shift * raised
+
+    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
+        posterior = jax.nn.sigmoid(self._log_odds(w[:, None]))
+        return self.shift * (jax.random.uniform(key, (w.size, n)) < posterior)

@@ -1,0 +1,1 @@
+"""The NumPyro models, their priors and their array inputs."""

@@ -1,0 +1,3 @@
+from pathprior.cli import main
+
+main()

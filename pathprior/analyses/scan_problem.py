@@ -1,0 +1,73 @@
+"""Everything that inference needs from a scan, and its packing into padded arrays."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pathprior.analyses.membership import Membership, Rows
+from pathprior.inference.pathway_fits import Form, Packed
+from pathprior.scores.mapping import ranges
+
+
+class _Slots(NamedTuple):
+    slot: Rows
+    lane: Rows  # the pathway's place in the batch
+    local: Rows  # the gene's place in the pathway
+
+
+@dataclass
+class ScanProblem:
+    form: Form
+    members: Membership
+    values: np.ndarray  # a row for each gene; see `Packed`
+    edges: sparse.csr_array  # between slots, above the diagonal
+    correlations: sparse.csr_array
+    streams: np.ndarray  # for each pathway, the two words of its random key
+
+    def gather(self, pathways: Rows, width: int) -> Packed:
+        offsets = self.members.offsets
+        slot = ranges(offsets[pathways], offsets[pathways + 1])
+        lane = np.repeat(np.arange(pathways.size), offsets[pathways + 1] - offsets[pathways])
+        slots = _Slots(slot, lane, slot - offsets[pathways][lane])
+        values = np.zeros((pathways.size, self.values.shape[1], width))
+        values[lane, :, slots.local] = self.values[self.members.genes[slot]]
+        mask = np.zeros((pathways.size, width), bool)
+        mask[lane, slots.local] = True
+        edges, correlations = (
+            _dense(m, slots, mask.shape) for m in (self.edges, self.correlations)
+        )
+        return Packed(self.streams[pathways], values, edges, correlations, mask)
+
+    def edge_counts(self) -> Rows:
+        return np.diff(self.edges.indptr[self.members.offsets])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"offsets": self.members.offsets, "genes": self.members.genes}
+        for name in ("edges", "correlations"):
+            matrix = getattr(self, name).tocoo()
+            arrays |= {name: matrix.data, f"{name}_at": np.stack(matrix.coords)}
+        return arrays | {"values": self.values, "streams": self.streams}
+
+    @classmethod
+    def from_arrays(cls, form: dict[str, Any], arrays: dict[str, np.ndarray]) -> "ScanProblem":
+        shape = (arrays["genes"].size,) * 2
+        edges, correlations = (
+            sparse.csr_array((arrays[name], tuple(arrays[f"{name}_at"])), shape=shape)
+            for name in ("edges", "correlations")
+        )
+        members = Membership(arrays["offsets"], arrays["genes"], len(arrays["values"]))
+        hashable = {k: tuple(v) if isinstance(v, list) else v for k, v in form.items()}
+        return cls(Form(**hashable), members, arrays["values"], edges, correlations,
+                   arrays["streams"])  # fmt: skip
+
+
+def _dense(matrix: sparse.csr_array, slots: _Slots, shape: tuple[int, ...]) -> np.ndarray:
+    starts, stops = matrix.indptr[slots.slot], matrix.indptr[slots.slot + 1]
+    entries = ranges(starts, stops)
+    slot, lane, first = (np.repeat(array, stops - starts) for array in slots)
+    second = matrix.indices[entries] - slot + first
+    dense = np.zeros((*shape, shape[1]))
+    dense[lane, first, second] = dense[lane, second, first] = matrix.data[entries]
+    return dense

@@ -1,0 +1,81 @@
+"""The result of a scan."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pathprior.analyses.scan_posterior import CHAINS, draw_posterior, posterior_tree
+from pathprior.analyses.scan_problem import ScanProblem
+from pathprior.errors import InputError, check_range, examples
+from pathprior.results.result import Result
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class ScanResult(Result):
+    headline = ("pathways", ("pathway", "name", "n_genes", "log_bf", "p_value", "q_value"))
+
+    @property
+    def pathways(self) -> pd.DataFrame:
+        """One row for each set, best first. Sets that were not tested come last."""
+        return self.contents.tables["pathways"]
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Gene effects with 95% intervals in the leading pathways, given their association."""
+        return self.contents.tables["effects"]
+
+    @cached_property
+    def problem(self) -> ScanProblem:
+        return ScanProblem.from_arrays(self.run["form"], self.contents.arrays)
+
+    def index_of(self, pathway: str) -> int:
+        """The place in `problem` of a tested pathway, given its id or its name."""
+        for column in ("pathway", "name"):
+            rows = np.flatnonzero(self.pathways[column] == pathway)
+            if rows.size and rows[0] < self.contents.arrays["ranking"].size:
+                return int(self.contents.arrays["ranking"][rows[0]])
+        raise InputError(
+            f"{pathway!r} is not among the tested pathways ({examples(self.pathways['pathway'])})."
+        )
+
+    def graph(self, pathway: str) -> "nx.Graph":
+        """The pathway as it was tested: its scored genes, and edges with `sign` and `weight`."""
+        import networkx as nx
+
+        index = self.index_of(pathway)
+        genes = self.genes.iloc[self.problem.members.genes_of(index)]
+        graph = nx.Graph(name=pathway)
+        graph.add_nodes_from(genes.set_index("gene")[["symbol", "score"]].to_dict("index").items())
+        slots = slice(*self.problem.members.offsets[index : index + 2])
+        edges, names = self.problem.edges[slots, slots].tocoo(), genes["gene"].tolist()
+        for i, j, value in zip(edges.row, edges.col, edges.data.tolist(), strict=True):
+            graph.add_edge(names[i], names[j], sign=int(np.sign(value)), weight=abs(value))
+        return graph
+
+    def fit(
+        self, pathway: str, draws: int = 1000, chains: int = CHAINS, given_association: bool = True
+    ) -> xr.DataTree:
+        """The posterior of any tested pathway, as ArviZ data.
+
+        In the published form, `given_association=False` samples the indicator γ too. On large
+        graphs γ seldom moves, and `log_bf` is the better estimate of its odds.
+        """
+        check_range("draws", draws, 1, 1_000_000)
+        check_range("chains", chains, 1, 1000)
+        if not given_association and self.problem.form.model != "published":
+            raise InputError("Only the published form samples γ. See `prob_null` for this one.")
+        index = self.index_of(pathway)
+        genes = self.genes["gene"].iloc[self.problem.members.genes_of(index)].tolist()
+        sampled = draw_posterior(self.problem, np.array([index]), draws, chains, given_association)
+        variables = {
+            name: (("chain", "draw"), values[0] * 1.0)
+            if values.ndim == 3
+            else (("chain", "draw", "gene"), values[0, ..., : len(genes)])
+            for name, values in sampled.items()
+        }
+        return posterior_tree(variables, {"gene": genes})

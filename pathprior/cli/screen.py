@@ -1,0 +1,38 @@
+"""What a command prints when it has finished."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathprior.results.result import Result
+
+
+def show(result: "Result", out: Path) -> None:
+    """The ledger goes to standard error, and the top of the results to standard output."""
+    for line in ledger_lines(result):
+        print(printable(line), file=sys.stderr)
+    top = result.top()
+    if "name" in top and top["name"].equals(top["pathway"]):
+        top = top.drop(columns="name")
+    text = top.select_dtypes("str")
+    top[text.columns] = text.map(lambda value: printable(value)[:48], na_action="ignore")
+    print(top.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+    print(f"\nResults are in {out}")
+
+
+def ledger_lines(result: "Result") -> list[str]:
+    lines = []
+    if read := result.run["read"].get("statistics"):
+        allele = read["columns"].get("effect_allele")
+        lines.append(
+            f"Read {read['rows']:,} rows as {read['format']} format"
+            + (f"; the effect allele is {allele}." if allele else ".")
+        )
+    lines += [f"Left out: {count:,} {reason}." for reason, count in result.run["dropped"].items()]
+    return lines + [f"Warning: {warning}" for warning in result.run["warnings"]]
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not drive the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

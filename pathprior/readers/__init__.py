@@ -1,0 +1,1 @@
+"""Files, DataFrames and graphs in; clean tables out."""

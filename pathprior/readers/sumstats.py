@@ -1,0 +1,179 @@
+"""GWAS summary statistics."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from pathprior.errors import InputError
+from pathprior.ledger import Ledger
+from pathprior.readers import significance
+from pathprior.readers.genome import LAST_POSITION, chromosomes
+from pathprior.readers.sumstats_columns import ROLES, recognise
+from pathprior.readers.tables import Source, Table, open_table, text
+
+MOST_ROWS = 200_000_000
+_DTYPES = dict.fromkeys(("effect_allele", "other_allele", "ref", "alt", "test"), "category")
+_PLACE_IN_ID = r"^(?i:chr)?(?P<chrom>\d{1,2}|[XYxy]|MT)[:_-](?P<pos>\d+)(?:\D|$)"
+_NAME_THEM = "Name its columns with --columns ROLE=HEADING; the roles are " + ", ".join(ROLES) + "."
+
+
+def read_sumstats(
+    source: Source, columns: Mapping[str, str] | None = None, ledger: Ledger | None = None
+) -> pd.DataFrame:
+    """Read a GWAS, in the order of the file.
+
+    The result has `snp`, `chrom`, `pos`, `effect_allele`, `other_allele`, `z`, `frequency` (of
+    the effect allele), `minor_frequency` and `neg_log10_p`, where the file has them. `columns`
+    maps roles to headings where those are unusual, such as `{"p": "P.meta"}`.
+    """
+    ledger = ledger or Ledger()
+    return snps_of(open_table(source, ROLES, ledger), columns, ledger)
+
+
+def snps_of(table: Table, named: Mapping[str, str] | None, ledger: Ledger) -> pd.DataFrame:
+    format_name, columns = recognise(table, named)
+    if not ({"z", "p", "neg_log10_p"} & set(columns) or _has_ratio(columns)):
+        raise table.lacks("a z-score, a p-value, or an effect with its standard error", _NAME_THEM)
+    if "snp" not in columns and not {"chrom", "pos"} <= set(columns):
+        raise table.lacks("SNP ids, or chromosomes and positions", _NAME_THEM)
+    try:
+        snps = _read(table, columns, _DTYPES, trial := Ledger())
+    except _TinyPValuesError:  # rare, and text is slow to parse, so it is not the first try
+        snps = _read(table, columns, {**_DTYPES, "p": str}, trial := Ledger())
+    for reason, count in trial.dropped.items():
+        ledger.drop(reason, count)
+    if snps.empty:
+        raise InputError(f"{table.name} has no usable row. Dropped: {trial.dropped}.")
+    significance.refuse_thresholded(table.name, snps["neg_log10_p"].to_numpy(), "SNPs")
+    headings = {role: table.headings[column] for role, column in columns.items()}
+    ledger.read["statistics"] = {"format": format_name, "rows": len(snps), "columns": headings}
+    return snps
+
+
+class _TinyPValuesError(Exception):
+    """A p-value underflowed, and only its text can give its size."""
+
+
+def _has_ratio(columns: Mapping[str, object] | pd.DataFrame) -> bool:
+    return "se" in columns and ("beta" in columns or "odds_ratio" in columns)
+
+
+def _read(
+    table: Table, columns: Mapping[str, int], dtypes: Mapping[str, object], ledger: Ledger
+) -> pd.DataFrame:
+    parts: dict[str, list[pd.Series]] = {}
+    rows = 0
+    for chunk in table.chunks(columns, dtypes):
+        rows += len(chunk)
+        if rows > MOST_ROWS:
+            raise InputError(f"{table.name} has over {MOST_ROWS:,} rows, which is the limit.")
+        for name, values in _clean(table, chunk, ledger).items():
+            parts.setdefault(str(name), []).append(values)
+    # Joined a column at a time, so that the table is never held twice.
+    snps = {name: _join(parts.pop(name)) for name in list(parts)}
+    if "neg_log10_p" in snps and np.isinf(snps["neg_log10_p"]).any():
+        snps["neg_log10_p"] = pd.Series(significance.fill_zero_p(snps["neg_log10_p"].to_numpy()))
+        if "z" in snps:
+            largest = significance.magnitude_of(snps["neg_log10_p"].max())
+            snps["z"] = snps["z"].replace({np.inf: largest, -np.inf: -largest})
+    return pd.DataFrame(snps, copy=False)
+
+
+def _join(parts: list[pd.Series]) -> pd.Series:
+    if isinstance(parts[0].dtype, pd.CategoricalDtype):
+        return pd.Series(union_categoricals(parts))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _clean(table: Table, chunk: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    if "test" in chunk:
+        tests = _upper(chunk["test"])
+        additive = tests.isin([t for t in tests.cat.categories if t.split("-")[0] == "ADD"])
+        ledger.drop("rows of a covariate or another test than ADD", (~additive).sum())
+        chunk = chunk[additive]
+    snps = pd.DataFrame(index=chunk.index)
+    if "snp" in chunk:
+        snps["snp"] = text(chunk["snp"])
+    snps = snps.assign(**_places(table, chunk, snps), **_alleles(chunk), **_scores(table, chunk))
+    for role in ("frequency", "minor_frequency"):
+        if role in chunk and "frequency" not in snps:
+            snps[role] = frequency = table.numbers(chunk[role])
+            table.refuse(chunk[role], (frequency < 0) | (frequency > 1), "is not from 0 to 1")
+
+    usable = snps.filter(["z", "neg_log10_p"]).notna().all(axis=1)
+    ledger.drop("SNPs with a missing statistic", (~usable).sum())
+    if "pos" in snps:
+        placed = snps["chrom"].notna() & snps["pos"].between(1, LAST_POSITION)
+        ledger.drop("SNPs with no chromosome or position", (usable & ~placed).sum())
+        usable &= placed
+        snps["pos"] = snps["pos"].where(placed, 0).astype(np.int32)
+    return snps if usable.all() else snps[usable]
+
+
+def _places(table: Table, chunk: pd.DataFrame, snps: pd.DataFrame) -> dict[str, object]:
+    if "chrom" not in chunk or "pos" not in chunk:
+        first_ids = text(table.sample[recognise(table, None)[1].get("snp", 0)])
+        if "snp" not in snps or first_ids.str.match(_PLACE_IN_ID).mean() < 0.5:
+            return {}
+        chunk = snps["snp"].str.extract(_PLACE_IN_ID)
+    return {"chrom": chromosomes(chunk["chrom"]), "pos": table.numbers(chunk["pos"], whole=True)}
+
+
+def _upper(values: pd.Series) -> pd.Series:
+    """Categories in upper case. The work is done on the few distinct values."""
+    codes, unique = pd.factorize(values)
+    merged, names = pd.factorize(text(pd.Series(np.asarray(unique), dtype=object)).str.upper())
+    categories = pd.Categorical.from_codes(np.append(merged, -1)[codes], names, validate=False)
+    return pd.Series(categories, values.index)
+
+
+def _alleles(chunk: pd.DataFrame) -> dict[str, pd.Series]:
+    alleles = {role: _upper(chunk[role]) for role in ("effect_allele", "other_allele")
+               if role in chunk}  # fmt: skip
+    if list(alleles) == ["effect_allele"] and "ref" in chunk:
+        other = _upper(chunk["ref"])
+        if "alt" in chunk:  # PLINK 2 tests the reference allele on some rows
+            is_ref = alleles["effect_allele"].astype(str) == other.astype(str)
+            other = _upper(other.astype(str).mask(is_ref, chunk["alt"].astype(str)))
+        alleles["other_allele"] = other
+    return alleles
+
+
+def _scores(table: Table, chunk: pd.DataFrame) -> dict[str, np.ndarray]:
+    """z comes from its own column, else from p with the effect's sign, else from effect / SE."""
+    unknown = np.full(len(chunk), np.nan)
+    effect = direct = logged = unknown
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if "beta" in chunk:
+            effect = table.numbers(chunk["beta"])
+        elif "odds_ratio" in chunk:
+            odds = table.numbers(chunk["odds_ratio"])
+            remedy = "If the column holds log odds, say so with --columns beta=HEADING."
+            table.refuse(chunk["odds_ratio"], odds < 0, "is not an odds ratio", remedy)
+            effect = np.log(odds)
+        if "z" in chunk:
+            effect = direct = table.numbers(chunk["z"])
+        elif _has_ratio(chunk):
+            error = table.numbers(chunk["se"])
+            direct = np.where(error > 0, effect / error, np.nan)
+    direct = np.where(np.isfinite(direct), direct, np.nan)
+
+    if "neg_log10_p" in chunk:
+        logged = np.abs(table.numbers(chunk["neg_log10_p"]))  # METAL writes log10 p itself
+    elif "p" in chunk:
+        logged = significance.read_p_values(table, chunk["p"])
+        sizeless = (np.isinf(logged) & np.isnan(direct)).any()
+        if sizeless and chunk["p"].dtype.kind == "f" and not isinstance(table.source, pd.DataFrame):
+            raise _TinyPValuesError
+    from_z = ~np.isfinite(logged) & ~np.isnan(direct)
+    logged = logged.copy()
+    logged[from_z] = significance.neg_log10_p_of(direct[from_z])
+    if effect is unknown:
+        return {"neg_log10_p": logged}
+    z = direct
+    if "z" not in chunk:
+        z = np.where(from_z, direct, np.copysign(significance.magnitude_of(logged), effect))
+        z[np.isnan(effect)] = np.nan
+    return {"z": z, "neg_log10_p": logged}

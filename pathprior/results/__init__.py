@@ -1,0 +1,1 @@
+"""Result objects, and the folders they are saved in."""

@@ -1,0 +1,53 @@
+"""What every result object can do."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from pathprior.readers.files import PathLike
+from pathprior.results import folder
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Result:
+    """Tables, posterior draws and the record of one run."""
+
+    headline: ClassVar[tuple[str, tuple[str, ...]]]  # the table that leads, and its main columns
+
+    def __init__(self, contents: folder.Contents) -> None:
+        self.contents = contents
+
+    @property
+    def run(self) -> dict[str, Any]:
+        """Options, versions, checksums, timings, warnings and dropped rows, as in `run.json`."""
+        return self.contents.run
+
+    @property
+    def posterior(self) -> "xr.DataTree | None":
+        """ArviZ data, where anything was sampled."""
+        return self.contents.posterior
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        return self.contents.tables["genes"]
+
+    def top(self, n: int = 10) -> pd.DataFrame:
+        """The main columns of the best rows."""
+        name, columns = self.headline
+        table = self.contents.tables[name]
+        if "status" in table:
+            table = table[table["status"] == "tested"]
+        return table.head(n).filter(columns)
+
+    def save(self, directory: PathLike) -> Path:
+        """Write the result where `pathprior.load` can read it. A failure changes nothing there."""
+        return folder.write(self.contents, directory)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}\n{self.top().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return self.top().to_html(index=False, float_format="{:.3g}".format, border=0)

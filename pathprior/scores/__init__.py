@@ -1,0 +1,1 @@
+"""From SNP statistics to gene scores, and the correlation between genes."""

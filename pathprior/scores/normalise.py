@@ -1,0 +1,52 @@
+"""Making gene scores standard normal and comparable, whatever a gene's size or LD."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+GENES_PER_COLUMN = 20
+
+
+def rank_normal(values: np.ndarray) -> np.ndarray:
+    """Ties share a rank. Rounding first keeps arithmetic noise from splitting them."""
+    ranks = pd.Series(np.round(values, 9)).rank().to_numpy()
+    return ndtri((ranks - 0.5) / values.size)
+
+
+def design_matrix(covariates: pd.DataFrame, squared: bool = True) -> np.ndarray:
+    """Orthogonal columns of unit variance that span the covariates and their squares.
+
+    A missing value takes the mean, and gets an indicator. Extreme values are pulled in, so that a
+    few genes cannot bend the fit. With too few genes to fit them all, later columns are left out.
+    """
+    linear, squares = [], []
+    for _, column in covariates.items():
+        values = column.to_numpy(float)
+        known = np.isfinite(values)
+        if known.any() and np.ptp(values[known]) > 1e-9:
+            standard = np.where(known, values - values[known].mean(), 0.0) / values[known].std()
+            linear += [standard.clip(-4.0, 4.0)] + ([] if known.all() else [known * 1.0])
+            squares += [standard.clip(-3.0, 3.0) ** 2] if squared else []
+    columns = (linear + squares)[: len(covariates) // GENES_PER_COLUMN]
+    return orthonormal(np.array(columns).reshape(len(columns), len(covariates)).T)
+
+
+def orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis of the centred columns, each with unit variance."""
+    centred = columns - columns.mean(axis=0)
+    values, vectors = np.linalg.eigh(centred.T @ centred / len(centred))
+    independent = values > 1e-8 * values.max(initial=0.0)
+    return centred @ (vectors[:, independent] / np.sqrt(values[independent]))
+
+
+def normalise(scores: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Rank-normalise, remove the design from the mean and the variance, and rank-normalise again."""
+    y = rank_normal(scores)
+    residual = y - design @ (design.T @ y) / y.size
+    if not residual.any():
+        return residual
+    log_variance = np.full(y.size, np.log(residual.var()))
+    for _ in range(10):  # Fisher scoring; the design is orthogonal, so a step is a projection
+        excess = (residual**2 * np.exp(-log_variance) - 1.0).clip(max=25.0)
+        log_variance += excess.mean() + design @ (design.T @ excess) / y.size
+    return rank_normal(residual * np.exp(-log_variance / 2.0))

@@ -1,0 +1,1 @@
+"""Seeded simulations of studies with known answers."""
