@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from pathprior.inference import programs
 from pathprior.inference.runtime import numerics, worker_count
 
 # Each size is compiled once, so there are few. Time grows with the cube of the size.
@@ -17,8 +17,15 @@ BUCKETS = (24, 64, 128, 192, 320, 512, 1024, 2048)
 type Indices = NDArray[np.intp]
 
 
+class _Call(NamedTuple):
+    members: Indices
+    lanes: int
+    width: int
+    compiles: bool
+
+
 def map_pathways(
-    function: Callable[..., Any],
+    function: Callable[..., dict[str, Any]],
     gather: Callable[[Indices, int], Any],
     sizes: Indices,
     *,
@@ -27,7 +34,7 @@ def map_pathways(
     buckets: tuple[int, ...] = BUCKETS,
     on_progress: Callable[[float], None] = lambda share: None,
     **settings: Hashable,
-) -> Any:
+) -> dict[str, np.ndarray]:
     """Apply `function(inputs, **settings)` to each pathway, and stack the results as NumPy.
 
     `gather(pathways, width)` gives the inputs of those pathways, padded to `width` genes. Results
@@ -36,57 +43,45 @@ def map_pathways(
     default is to take them in turn, inside one compiled call.
     """
     on_cpu = jax.default_backend() == "cpu"
+    in_turn = stops_early and on_cpu and batch_size is None
     widths = np.asarray(buckets)[np.searchsorted(buckets, sizes)]
     calls = []
     for width in np.unique(widths)[::-1].tolist():
         members = np.flatnonzero(widths == width)
-        per_call = batch_size or _per_call(width, members.size, on_cpu)
-        in_turn = stops_early and on_cpu and batch_size is None
-        compiled = _compile(function, in_turn or per_call == 1, tuple(settings.items()))
-        calls += [
-            (start, members[start : start + per_call], per_call, width, compiled)
-            for start in range(0, members.size, per_call)
-        ]
-    calls.sort(key=lambda call: call[0] > 0)  # the sizes then compile side by side
+        lanes = batch_size or _lanes(width, members.size, on_cpu)
+        for start in range(0, members.size, lanes):
+            calls.append(_Call(members[start : start + lanes], lanes, width, start == 0))
+    calls.sort(key=lambda call: not call.compiles)  # the sizes then compile side by side
     total_work = float((widths**2).sum())
 
-    def run(call: tuple[int, Indices, int, int, Callable[[Any], Any]]) -> Any:
-        _, members, per_call, width, compiled = call
-        with jax.enable_x64(True):
-            results = jax.device_get(compiled(gather(np.resize(members, per_call), width)))
-        on_progress(members.size * width**2 / total_work)
-        return jax.tree.map(lambda leaf: leaf[: members.size], results)
+    def run(call: _Call) -> dict[str, np.ndarray]:
+        inputs = gather(np.resize(call.members, call.lanes), call.width)
+        mapping: programs.Mapping = "in turn" if in_turn or call.lanes == 1 else "vmap"
+        results = programs.run(function, inputs, mapping, **settings)
+        on_progress(call.members.size * call.width**2 / total_work)
+        return {name: values[: call.members.size] for name, values in results.items()}
 
     with numerics(), ThreadPoolExecutor(worker_count() if on_cpu else 2) as pool:
         try:
             results = list(pool.map(run, calls))
         finally:
             pool.shutdown(cancel_futures=True)
-    order = np.argsort(np.concatenate([call[1] for call in calls]))
-    return jax.tree.map(lambda *leaves: _stack(leaves)[order], *results)
+    order = np.argsort(np.concatenate([call.members for call in calls]))
+    return {name: _stack([result[name] for result in results])[order] for name in results[0]}
 
 
-def _per_call(width: int, waiting: int, on_cpu: bool) -> int:
+def _lanes(width: int, waiting: int, on_cpu: bool) -> int:
     """As many as stay in cache, or fill a GPU. Powers of four keep the compiled shapes few."""
-    room = max(1, (2**16 if on_cpu else 2**24) // width**2)
-    return int(4 ** min(np.floor(np.log2(min(room, 32 if on_cpu else 4096)) / 2), _log4(waiting)))
+    room = min(2**16 // width**2, 16) if on_cpu else min(2**24 // width**2, 4096)
+    lanes = 1
+    while lanes < waiting and 4 * lanes <= room:
+        lanes *= 4
+    return lanes
 
 
-def _log4(count: int) -> float:
-    return float(np.ceil(np.log2(count) / 2))
-
-
-@cache
-def _compile(
-    function: Callable[..., Any], in_turn: bool, settings: tuple[tuple[str, Hashable], ...]
-) -> Callable[[Any], Any]:
-    bound = partial(function, **dict(settings))
-    return jax.jit(partial(jax.lax.map, bound) if in_turn else jax.vmap(bound))
-
-
-def _stack(leaves: tuple[np.ndarray, ...]) -> np.ndarray:
-    if leaves[0].ndim == 1:
-        return np.concatenate(leaves)
-    widest = max(leaf.shape[-1] for leaf in leaves)
-    before = [(0, 0)] * (leaves[0].ndim - 1)
-    return np.concatenate([np.pad(x, [*before, (0, widest - x.shape[-1])]) for x in leaves])
+def _stack(parts: list[np.ndarray]) -> np.ndarray:
+    if parts[0].ndim == 1:
+        return np.concatenate(parts)
+    widest = max(part.shape[-1] for part in parts)
+    before = [(0, 0)] * (parts[0].ndim - 1)
+    return np.concatenate([np.pad(x, [*before, (0, widest - x.shape[-1])]) for x in parts])

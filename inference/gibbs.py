@@ -18,7 +18,7 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 from pathprior.inference import local_scales, point_mass
 from pathprior.models.gene_data import Scalar, SnpPathway, Vector
 from pathprior.models.gfhsvs import INCLUSION, PUBLISHED, PublishedPrior, slab_precision
-from pathprior.models.graphs import edge_count
+from pathprior.models.graphs import covariance_from, edge_count
 
 
 class GibbsState(NamedTuple):
@@ -95,7 +95,7 @@ def build_kernel(prior: PublishedPrior = PUBLISHED, given_association: bool = Fa
         sigma2 = (prior.noise_scale + pathway.data.reduce(rho).residual(theta) / 2.0) / gammas[0]
         lambda1_sq = gammas[1] / (prior.lasso_rate + state.tau2.sum(where=mask) / 2.0)
         lambda2_sq = gammas[2] / (prior.fusion_rate + state.omega2 / 2.0)
-        covariance = point_mass.covariance_from(collapsed.prior_factor)
+        covariance = covariance_from(collapsed.prior_factor)
         tau2, accepted = local_scales.update(
             tau_key, state.tau2, theta, lambda1_sq, covariance, mask & gamma
         )

@@ -1,5 +1,6 @@
 """Evidence, p-values and gene effects of the directional and competitive forms, by quadrature."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -9,7 +10,7 @@ from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from pathprior.inference import tail
-from pathprior.inference.slabs import Columns, Fused, Modules, Scattered, choose
+from pathprior.inference.slabs import Columns, Fused, Modules, Normals, Scattered
 from pathprior.models.gene_data import Scalar, ScoredPathway
 from pathprior.models.gfhsvs import WEAK_EFFECTS, WeakEffectPrior, modules
 from pathprior.models.graphs import as_correlation, smoothers
@@ -38,12 +39,11 @@ class Slab(NamedTuple):
 
 def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) -> Slab:
     """The slab of the competitive form if `one_sided`, else of the directional form."""
-    mask, n_fused = pathway.mask, len(prior.smoothing)
+    mask = pathway.mask
     whitener = pathway.noise.whitener * mask
-    strengths = prior.smoothing + (prior.module_smoothing if one_sided else ())
-    smoothed = smoothers(pathway.adjacency, strengths)
+    smoothed = smoothers(pathway.adjacency, prior.smoothing)
     fused = Fused.build(
-        whitener @ as_correlation(smoothed[:n_fused]) @ whitener,
+        whitener @ as_correlation(smoothed) @ whitener,
         flat=whitener.sum(axis=1),
         scales=jnp.asarray(prior.variances),
         shifts=jnp.asarray(prior.shifts),
@@ -52,7 +52,7 @@ def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) 
     )
     if not one_sided:
         return Slab((fused,), (1.0,))
-    patterns, probabilities = modules(smoothed[n_fused:], mask, prior.flat_share)
+    patterns, probabilities = modules(smoothed, mask, prior.flat_share)
     patterns = patterns @ whitener
     patterns /= jnp.linalg.norm(patterns, axis=1, keepdims=True)
     positive = Modules(patterns, probabilities, jnp.asarray(prior.noncentralities))
@@ -69,20 +69,20 @@ def test_pathway(
     prior: WeakEffectPrior = WEAK_EFFECTS,
 ) -> PathwayTest:
     slab = build_slab(pathway, one_sided, prior)
-    observed = slab.log_bf(pathway.noise.whitener @ pathway.scores[:, None])[0]
-    counts = np.array([tail.NULL_DRAWS, *np.ceil(np.array(slab.weights) * tail.SLAB_DRAWS)], int)
-    log_shares = np.log(counts / counts.sum())[:, None]
+    w = pathway.noise.whitener @ pathway.scores
+    counts = [tail.NULL_DRAWS, *(math.ceil(weight * tail.SLAB_DRAWS) for weight in slab.weights)]
+    columns = [n * (1 + isinstance(f, Scattered)) for f, n in zip(slab.families, counts[1:], strict=True)]
+    log_shares = np.log(np.divide(counts, sum(counts)))[:, None]
 
-    def draw_round(key: PRNGKeyArray) -> tuple[Array, Array]:
-        noise_key, *keys = jax.random.split(key, counts.size)
-        noise = jax.random.normal(noise_key, (pathway.mask.size, counts.sum()))
-        null, *blocks = jnp.split(noise, np.cumsum(counts)[:-1], axis=1)
-        drawn = [f.draw_data(k, b) for f, k, b in zip(slab.families, keys, blocks, strict=True)]
-        log_bfs = slab.family_log_bfs(jnp.hstack([null, *drawn]))
+    def draw_round(key: PRNGKeyArray) -> tail.Round:
+        null, *blocks = Normals.draw(key, w.size, [counts[0], *columns])
+        drawn = [family.draw_data(b) for family, b in zip(slab.families, blocks, strict=True)]
+        log_bfs = slab.family_log_bfs(jnp.column_stack([w, null.genes, *drawn]))
         log_ratio = jnp.logaddexp(log_shares[0], logsumexp(log_shares[1:] + log_bfs, axis=0))
         return slab.combine(log_bfs), log_ratio
 
-    return PathwayTest(observed, jnp.zeros(()), *tail.tail_probability(key, observed, draw_round))
+    log_bf, p_value = tail.tail_probability(key, draw_round)
+    return PathwayTest(log_bf, jnp.zeros(()), *p_value)
 
 
 def sample_effects(
@@ -95,8 +95,8 @@ def sample_effects(
     """Independent draws of θ from its posterior, given association."""
     slab = build_slab(pathway, one_sided, prior)
     w = pathway.noise.whitener @ pathway.scores
-    family_key, *keys = jax.random.split(key, 1 + len(slab.families))
+    choice, normals = Normals.draw(key, w.size, [n, n])
     posterior = jax.nn.softmax(slab.family_log_bfs(w[:, None])[:, 0] + np.log(slab.weights))
-    draws = [family.draw_effects(k, w, n) for family, k in zip(slab.families, keys, strict=True)]
-    chosen = jnp.choose(choose(family_key, posterior, n), draws, mode="clip")
+    draws = [family.draw_effects(normals, w) for family in slab.families]  # one is kept
+    chosen = jnp.choose(choice.choose(posterior)[0], draws, mode="clip")
     return (pathway.noise.root @ chosen).T

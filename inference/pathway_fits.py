@@ -58,14 +58,15 @@ class Packed(NamedTuple):
         return SnpPathway(moments, jnp.sign(self.edges), self.mask, rho)
 
 
-def assess(packed: Packed, form: Form) -> mixture.PathwayTest:
-    """The Bayes factor and its p-value."""
+def assess(packed: Packed, form: Form) -> dict[str, Array]:
+    """The fields of `PathwayTest`: the Bayes factor and its p-value."""
     if form.model != "published":
-        return mixture.test_pathway(packed.key(0), packed.scored(form), form.model == "competitive")
+        one_sided = form.model == "competitive"
+        return mixture.test_pathway(packed.key(0), packed.scored(form), one_sided)._asdict()
     from pathprior.inference import published_test  # BlackJAX is slow to import
 
     prior = PublishedPrior(rho=form.rho_prior)
-    return published_test.test_pathway(packed.key(0), packed.published(form), prior)
+    return published_test.test_pathway(packed.key(0), packed.published(form), prior)._asdict()
 
 
 def sample_posterior(

@@ -36,8 +36,3 @@ def sample(
     whitened = collapsed.whitened_mean + jax.random.normal(theta_key, collapsed.whitened_mean.shape)
     slab = solve_triangular(collapsed.posterior_factor, whitened, lower=True, trans=1)
     return gamma, jnp.where(gamma, slab, 0.0)
-
-
-def covariance_from(factor: Matrix) -> Matrix:
-    inverse = solve_triangular(factor, jnp.eye(len(factor)), lower=True)
-    return inverse.T @ inverse

@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from pathprior.inference import gibbs, point_mass
 from pathprior.models.gene_data import Scalar, SnpPathway
 from pathprior.models.gfhsvs import PUBLISHED, PublishedPrior, slab_precision
-from pathprior.models.graphs import edge_count
+from pathprior.models.graphs import covariance_from, edge_count
 
 TARGET_ERROR = 0.025
 TARGET_RELATIVE_ERROR = 0.002  # enough where the evidence is overwhelming
@@ -130,8 +130,8 @@ def _fit_proposal(pilot: gibbs.GibbsState, pathway: SnpPathway, prior: Published
         data = pathway.data.reduce(state.rho)
         precision = slab_precision(state.tau2, state.omega2, pathway.adjacency)
         collapsed = point_mass.collapse(precision, data, state.sigma2)
-        before = jnp.diag(point_mass.covariance_from(collapsed.prior_factor))
-        after = point_mass.covariance_from(collapsed.posterior_factor)
+        before = jnp.diag(covariance_from(collapsed.prior_factor))
+        after = covariance_from(collapsed.posterior_factor)
         pull = after @ data.projection / state.sigma2 / jnp.diag(after)
         own = 1.0 / state.tau2
         return jnp.stack([1.0 / before - own, 1.0 / jnp.diag(after) - own, pull**2]).clip(0.0)

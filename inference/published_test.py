@@ -14,7 +14,7 @@ from jaxtyping import Array, PRNGKeyArray
 from pathprior.inference import tail
 from pathprior.inference.mixture import PathwayTest
 from pathprior.inference.published_evidence import evidence, null_marginal
-from pathprior.inference.slabs import Fused
+from pathprior.inference.slabs import Fused, Normals
 from pathprior.models.gene_data import SnpPathway
 from pathprior.models.gfhsvs import PUBLISHED, PublishedPrior, slab_precision
 from pathprior.models.graphs import edge_count
@@ -51,15 +51,14 @@ def tied_tail(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior) -> 
     slab = Fused.build(covariances, 0.0 * w, jnp.ones(1), jnp.zeros(1), weights[:, None, None])
     n = tail.NULL_DRAWS + tail.SLAB_DRAWS
 
-    def draw_round(key: PRNGKeyArray) -> tuple[Array, Array]:
-        noise_key, slab_key, residual_key = jax.random.split(key, 3)
-        noise = jax.random.normal(noise_key, (mask.size, n)) * mask[:, None]
-        null, block = jnp.split(noise, [tail.NULL_DRAWS], axis=1)
+    def draw_round(key: PRNGKeyArray) -> tail.Round:
+        normal_key, residual_key = jax.random.split(key)
+        null, normals = Normals.draw(normal_key, mask.size, [tail.NULL_DRAWS, tail.SLAB_DRAWS])
+        drawn = jnp.column_stack([w, null.genes, slab.draw_data(normals)])
         residual = jax.random.chisquare(residual_key, data.count - mask.sum(), (n,))
-        drawn = jnp.hstack([null, slab.draw_data(slab_key, block)])
-        log_bf = slab.scale_free_log_bf(drawn, residual, data.count)
+        residual = jnp.append(data.total - w @ w, residual)
+        log_bf = slab.scale_free_log_bf(drawn * mask[:, None], residual, data.count)
         shares = np.log([tail.NULL_DRAWS / n, tail.SLAB_DRAWS / n])
         return log_bf, jnp.logaddexp(shares[0], shares[1] + log_bf)
 
-    observed = slab.scale_free_log_bf(w[:, None], data.total - w @ w, data.count)[0]
-    return tail.tail_probability(key, observed, draw_round)
+    return tail.tail_probability(key, draw_round)[1]

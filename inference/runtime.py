@@ -4,17 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import jax
-import platformdirs
 import scipy.linalg  # noqa: F401  (loads the BLAS that JAX calls, so that it can be limited)
 from jax.experimental.compilation_cache import compilation_cache
 from threadpoolctl import ThreadpoolController
 
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("PATHPRIOR_CACHE") or platformdirs.user_cache_path("pathprior"))
+from pathprior.inference.cache import cache_directory
 
 
 def worker_count() -> int:

@@ -4,21 +4,39 @@ They act on whitened scores w = V^(-½)·y, which are N(φ, I) with φ = V^(-½)
 sets or draws. Genes come first in every random array, so that padding changes no draw.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.special import logsumexp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jax.scipy.special import logsumexp, ndtr
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from pathprior.models.gene_data import Scalar, Vector
 
 type Columns = Float[Array, "genes n"]
 
 
-def choose(key: PRNGKeyArray, probabilities: Array, n: int) -> Int[Array, " n"]:
-    """Flat indices by inversion, which padding with zero probabilities leaves alone."""
-    return jax.random.choice(key, probabilities.size, (n,), p=probabilities.ravel())
+class Normals(NamedTuple):
+    """All the randomness of n draws, from one call: each call to the generator is slow to compile."""
+
+    selector: Float[Array, " n"]
+    shift: Float[Array, " n"]
+    genes: Columns
+
+    @classmethod
+    def draw(cls, key: PRNGKeyArray, n_genes: int, counts: Sequence[int]) -> list["Normals"]:
+        """A block of columns for each count."""
+        normals = jax.random.normal(key, (2 + n_genes, sum(counts)))
+        blocks = jnp.split(normals, list(accumulate(counts))[:-1], axis=1)
+        return [cls(block[0], block[1], block[2:]) for block in blocks]
+
+    def choose(self, weights: Array) -> tuple[Int[Array, " n"], ...]:
+        """Indices into `weights`, by inversion, which padding with zeros leaves alone."""
+        running = jnp.cumsum(weights.ravel())
+        flat = (running[:, None] < running[-1] * ndtr(self.selector)).sum(axis=0)
+        return jnp.unravel_index(flat, weights.shape)
 
 
 class Fused(NamedTuple):
@@ -32,7 +50,7 @@ class Fused(NamedTuple):
     gain: Float[Array, "k s h"]
     log_weight: Float[Array, "k s h"]
     log_det: Float[Array, "k s h"]
-    folded: Bool[Array, ""]
+    folded: bool
 
     @classmethod
     def build(
@@ -62,7 +80,7 @@ class Fused(NamedTuple):
             gain,
             log_weight,
             log_det,
-            jnp.array(folded),
+            folded,
         )
 
     def explained(self, w: Columns) -> Float[Array, "k s h n"]:
@@ -78,7 +96,7 @@ class Fused(NamedTuple):
     def log_bf(self, w: Columns) -> Float[Array, " n"]:
         fold = jnp.where(self.flat @ w > 0, jnp.log(2.0), -jnp.inf)
         symmetric = logsumexp(self._log_terms(self.explained(w) / 2.0), axis=0)
-        return symmetric + jnp.where(self.folded, fold, 0.0)
+        return symmetric + fold if self.folded else symmetric
 
     def scale_free_log_bf(self, w: Columns, residual: Array, count: Scalar) -> Float[Array, " n"]:
         """The factor for an unknown σ²: the density ratio of the direction of all `count` data."""
@@ -91,25 +109,21 @@ class Fused(NamedTuple):
         rotated = jnp.where(chosen, gains.T * (self.basis @ x), 0.0)
         return self.basis.reshape(-1, len(x)).T @ rotated.reshape(-1, x.shape[1])
 
-    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
-        grid_key, shift_key = jax.random.split(key)
-        n = noise.shape[1]
-        k, s, h = jnp.unravel_index(choose(grid_key, jnp.exp(self.log_weight), n), self.gain.shape)
-        shift = jnp.sqrt(self.shifts[h]) * jax.random.normal(shift_key, (n,))
-        w = self._apply(k, jnp.sqrt(1.0 + self.variance[k, s]), noise) + jnp.outer(self.flat, shift)
-        return jnp.where(self.folded & (self.flat @ w < 0), -w, w)
+    def draw_data(self, normals: Normals) -> Columns:
+        k, s, h = normals.choose(jnp.exp(self.log_weight))
+        w = self._apply(k, jnp.sqrt(1.0 + self.variance[k, s]), normals.genes)
+        w += jnp.outer(self.flat, jnp.sqrt(self.shifts[h]) * normals.shift)
+        return jnp.where(self.flat @ w < 0, -w, w) if self.folded else w
 
-    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
+    def draw_effects(self, normals: Normals, w: Vector) -> Columns:
         """A grid point, then the shared shift, then the rest, each from its exact posterior."""
-        grid_key, shift_key, noise_key = jax.random.split(key, 3)
         posterior = jax.nn.softmax(self._log_terms(self.explained(w[:, None]) / 2.0)[:, 0])
-        k, s, h = jnp.unravel_index(choose(grid_key, posterior, n), self.gain.shape)
+        k, s, h = normals.choose(posterior.reshape(self.gain.shape))
         variance, gain = self.variance[k, s], self.gain[k, s, h]
         along_flat = ((self.rotated_flat * (self.basis @ w))[k] / (1.0 + variance)).sum(axis=1)
-        shift = gain * along_flat + jnp.sqrt(gain) * jax.random.normal(shift_key, (n,))
-        shifted = jnp.outer(self.flat, shift)
+        shifted = jnp.outer(self.flat, gain * along_flat + jnp.sqrt(gain) * normals.shift)
         shrinkage = variance / (1.0 + variance)
-        scatter = self._apply(k, jnp.sqrt(shrinkage), jax.random.normal(noise_key, (w.size, n)))
+        scatter = self._apply(k, jnp.sqrt(shrinkage), normals.genes)
         return shifted + self._apply(k, shrinkage, w[:, None] - shifted) + scatter
 
 
@@ -128,16 +142,15 @@ class Modules(NamedTuple):
     def log_bf(self, w: Columns) -> Float[Array, " n"]:
         return logsumexp(self._log_terms(w).reshape(-1, w.shape[1]), axis=0)
 
-    def _draw(self, key: PRNGKeyArray, weights: Float[Array, "sizes modules"], n: int) -> Columns:
-        size, module = jnp.unravel_index(choose(key, weights, n), weights.shape)
+    def _draw(self, normals: Normals, weights: Float[Array, "sizes modules"]) -> Columns:
+        size, module = normals.choose(weights)
         return self.sizes[size] * self.patterns[module].T
 
-    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
-        prior = jnp.tile(self.probabilities, (self.sizes.size, 1))
-        return noise + self._draw(key, prior, noise.shape[1])
+    def draw_data(self, normals: Normals) -> Columns:
+        return normals.genes + self._draw(normals, jnp.tile(self.probabilities, (self.sizes.size, 1)))
 
-    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
-        return self._draw(key, jax.nn.softmax(self._log_terms(w[:, None])[..., 0], axis=None), n)
+    def draw_effects(self, normals: Normals, w: Vector) -> Columns:
+        return self._draw(normals, jax.nn.softmax(self._log_terms(w[:, None])[..., 0], axis=None))
 
 
 class Scattered(NamedTuple):
@@ -153,10 +166,10 @@ class Scattered(NamedTuple):
     def log_bf(self, w: Columns) -> Float[Array, " n"]:
         return jax.nn.softplus(self._log_odds(w)).sum(axis=0) + jnp.log1p(-self.probabilities).sum()
 
-    def draw_data(self, key: PRNGKeyArray, noise: Columns) -> Columns:
-        raised = jax.random.uniform(key, noise.shape) < self.probabilities[:, None]
-        return noise + self.shift * raised
+    def draw_data(self, normals: Normals) -> Columns:
+        """This takes two columns of normals for each draw."""
+        noise, chance = jnp.split(normals.genes, 2, axis=1)
+        return noise + self.shift * (ndtr(chance) < self.probabilities[:, None])
 
-    def draw_effects(self, key: PRNGKeyArray, w: Vector, n: int) -> Columns:
-        posterior = jax.nn.sigmoid(self._log_odds(w[:, None]))
-        return self.shift * (jax.random.uniform(key, (w.size, n)) < posterior)
+    def draw_effects(self, normals: Normals, w: Vector) -> Columns:
+        return self.shift * (ndtr(normals.genes) < jax.nn.sigmoid(self._log_odds(w[:, None])))

@@ -17,38 +17,50 @@ NULL_DRAWS, SLAB_DRAWS = 64, 192  # in each round
 MOST_ROUNDS = 32
 
 
+# Log Bayes factors and log(proposal / null): first of the observed data, then of each draw.
+type Round = tuple[Array, Array]
+
+
+class _State(NamedTuple):
+    rounds: Array
+    observed: Scalar
+    sums: Array
+
+
 class Tail(NamedTuple):
     log_p: Scalar
     relative_error: Scalar  # NaN where p is the bound 1/BF
 
 
 def tail_probability(
-    key: PRNGKeyArray, observed: Scalar, draw_round: Callable[[PRNGKeyArray], tuple[Array, Array]]
-) -> Tail:
-    """`draw_round` gives its draws' log Bayes factors, and their log(proposal / null)."""
-    offset = jnp.maximum(observed, 0.0)  # keeps the weights of extreme draws from underflowing
+    key: PRNGKeyArray, draw_round: Callable[[PRNGKeyArray], Round]
+) -> tuple[Scalar, Tail]:
+    """The observed log Bayes factor, and its tail."""
 
-    def estimate(sums: Array) -> Tail:
-        above, above_squared, everything, below_squared = sums
-        log_p = jnp.log(above / everything) - offset
+    def estimate(state: _State) -> Tail:
+        above, above_squared, everything, below_squared = state.sums
+        log_p = jnp.log(above / everything) - jnp.maximum(state.observed, 0.0)
         variance = above_squared / above**2 * jnp.expm1(log_p) ** 2 + below_squared / everything**2
         return Tail(log_p, jnp.sqrt(variance))
 
-    def unfinished(carry: tuple[Array, Array]) -> Array:
-        log_p, error = estimate(carry[1])
-        return ~(error <= 0.07 + 0.4 * jnp.exp(log_p)) & (carry[0] < MOST_ROUNDS)
+    def unfinished(state: _State) -> Array:
+        log_p, error = estimate(state)
+        return ~(error <= 0.07 + 0.4 * jnp.exp(log_p)) & (state.rounds < MOST_ROUNDS)
 
-    def add_round(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        log_bf, log_ratio = draw_round(jax.random.fold_in(key, carry[0]))
-        exceeds, weight = log_bf >= observed, jnp.exp(-log_ratio)
-        above = jnp.where(exceeds, jnp.exp(offset - log_ratio), 0.0)
+    def add_round(state: _State) -> _State:
+        log_bf, log_ratio = draw_round(jax.random.fold_in(key, state.rounds))
+        exceeds, weight = log_bf[1:] >= log_bf[0], jnp.exp(-log_ratio[1:])
+        # Scaled by the observed factor, the weights of extreme draws do not underflow.
+        above = jnp.where(exceeds, jnp.exp(jnp.maximum(log_bf[0], 0.0) - log_ratio[1:]), 0.0)
         terms = jnp.stack([above, above**2, weight, jnp.where(exceeds, 0.0, weight**2)])
-        return carry[0] + 1, carry[1] + terms.sum(axis=1)
+        return _State(state.rounds + 1, log_bf[0], state.sums + terms.sum(axis=1))
 
-    _, sums = jax.lax.while_loop(unfinished, add_round, (jnp.zeros((), int), jnp.zeros(4)))
-    log_p, error = estimate(sums)
+    start = _State(jnp.zeros((), int), jnp.zeros(()), jnp.zeros(4))
+    state = jax.lax.while_loop(unfinished, add_round, start)
+    log_p, error = estimate(state)
     # With so few draws past the factor the estimate is usually too small. Markov's bound is safe.
-    return bounded(Tail(jnp.where(error <= 0.5, log_p, jnp.inf), error), observed)
+    tail = Tail(jnp.where(error <= 0.5, log_p, jnp.inf), error)
+    return state.observed, bounded(tail, state.observed)
 
 
 def bounded(tail: Tail, log_bf: Scalar) -> Tail:

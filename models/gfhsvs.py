@@ -40,11 +40,10 @@ class WeakEffectPrior(NamedTuple):
     """The slab of the directional and competitive forms. Each grid is uniform."""
 
     variances: tuple[float, ...] = (0.01, 0.04, 0.12, 0.4, 1.2, 4.0)  # s
-    smoothing: tuple[float, ...] = (1.0, 10.0, 100.0)  # κ
+    smoothing: tuple[float, ...] = (3.0, 30.0)  # κ
     shifts: tuple[float, ...] = (0.01, 0.05, 0.25)  # h
     # The rest is used by the competitive form alone.
     family_weights: tuple[float, float, float] = (0.15, 0.6, 0.25)  # fused, module, scattered
-    module_smoothing: tuple[float, ...] = (3.0, 30.0)
     noncentralities: tuple[float, ...] = (2.0, 3.5, 5.0)
     flat_share: float = 0.25
     scatter_shift: float = 1.5
@@ -150,7 +149,7 @@ def competitive(
     n_genes = len(adjacency)
     family = numpyro.sample("family", dist.Categorical(jnp.asarray(prior.family_weights)))
 
-    smoothed = smoothers(adjacency, prior.module_smoothing)
+    smoothed = smoothers(adjacency, prior.smoothing)
     patterns, probabilities = modules(smoothed, jnp.ones(n_genes, bool), prior.flat_share)
     pattern = patterns[numpyro.sample("module", dist.Categorical(probabilities))]
     size = _from_grid("noncentrality", jnp.asarray(prior.noncentralities))

@@ -1,6 +1,8 @@
 """Matrices of a pathway graph, given as a symmetric adjacency matrix of signed weights."""
 
+import jax
 import jax.numpy as jnp
+from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
 
 type Matrix = Float[Array, "genes genes"]
@@ -19,9 +21,15 @@ def smoothers(adjacency: Matrix, strengths: tuple[float, ...]) -> Float[Array, "
     """(I + κL)⁻¹ for each strength κ, with L the degree-normalised signed Laplacian."""
     degree = jnp.abs(adjacency).sum(axis=1)
     scale = jnp.where(degree > 0, degree, 1.0) ** -0.5
-    values, vectors = jnp.linalg.eigh(laplacian(adjacency) * jnp.outer(scale, scale))
-    gains = 1.0 / (1.0 + jnp.asarray(strengths)[:, None] * values)
-    return (vectors * gains[:, None, :]) @ vectors.T
+    normalised = laplacian(adjacency) * jnp.outer(scale, scale)
+    precisions = jnp.eye(degree.size) + jnp.asarray(strengths)[:, None, None] * normalised
+    return jax.vmap(covariance_from)(jnp.linalg.cholesky(precisions, symmetrize_input=False))
+
+
+def covariance_from(factor: Matrix) -> Matrix:
+    """The inverse of a precision matrix, given its lower Cholesky factor."""
+    inverse = solve_triangular(factor, jnp.eye(len(factor)), lower=True)
+    return inverse.T @ inverse
 
 
 def as_correlation(covariance: Float[Array, "*k genes genes"]) -> Float[Array, "*k genes genes"]:

@@ -7,8 +7,9 @@ from pathprior.ledger import Ledger
 from pathprior.readers.files import PathLike
 from pathprior.readers.genotypes import open_genotypes
 from pathprior.readers.locations import read_locations
-from pathprior.readers.sumstats import read_sumstats
-from pathprior.readers.tables import Source
+from pathprior.readers.sumstats import snps_of
+from pathprior.readers.sumstats_columns import ROLES
+from pathprior.readers.tables import Source, open_table
 from pathprior.scores.gene_scores import GeneScores
 from pathprior.scores.mapping import order_snps, outside_mhc
 from pathprior.scores.panel import Panel
@@ -33,7 +34,7 @@ def score_genes(
     with ledger.stage("Reading statistics"):
         locations = read_locations(genes, ledger)
         panel = None if ld is None else Panel(open_genotypes(ld, ledger))
-        snps = read_sumstats(stats, columns, ledger)
+        snps = snps_of(open_table(stats, ROLES, ledger), columns, ledger, panel is not None)
     if "pos" not in snps:
         raise InputError(
             "The statistics lack chromosomes and positions. Name those columns with "

@@ -16,6 +16,7 @@ from pathprior.analyses.scan_problem import ScanProblem
 from pathprior.analyses.scan_result import ScanResult
 from pathprior.errors import InputError, check_choice, check_range
 from pathprior.inference.batching import BUCKETS, map_pathways
+from pathprior.inference.mixture import PathwayTest
 from pathprior.inference.multiplicity import null_probabilities, q_values
 from pathprior.inference.pathway_fits import Form, assess
 from pathprior.ledger import Ledger
@@ -259,10 +260,11 @@ def rank_pathways(
     advance: Callable[[float], None],
 ) -> pd.DataFrame:
     """The tested pathways, best first, indexed by their place in the problem."""
-    tests = map_pathways(
+    fields = map_pathways(
         assess, problem.gather, problem.members.sizes, stops_early=True, batch_size=batch_size,
         on_progress=advance, form=problem.form,
     )  # fmt: skip
+    tests = PathwayTest(**fields)
     published = problem.form.model == "published"
     p = np.exp(tests.log_p).clip(SMALLEST_P, 1.0)
     table = names.reset_index(drop=True)

@@ -8,11 +8,12 @@ import xarray as xr
 
 from pathprior.analyses.membership import Rows
 from pathprior.analyses.scan_problem import ScanProblem
-from pathprior.inference.batching import map_pathways
+from pathprior.inference.batching import BUCKETS, map_pathways
 from pathprior.inference.pathway_fits import sample_posterior
 
 CHAINS = 4
 WARMUP = 300
+COARSE_BUCKETS = (192, 512, BUCKETS[-1])  # independent draws cost less than compiling a size
 
 
 def draw_posterior(
@@ -29,6 +30,7 @@ def draw_posterior(
         lambda rows, width: problem.gather(pathways[rows], width),
         problem.members.sizes[pathways],
         batch_size=1,
+        buckets=BUCKETS if problem.form.model == "published" else COARSE_BUCKETS,
         on_progress=on_progress,
         form=problem.form,
         chains=chains,
@@ -48,7 +50,7 @@ def leading_effects(
     """Each gene's effect in each of these pathways, given that the pathway is associated."""
     from arviz_stats.base import array_stats
 
-    length = 1000 if problem.form.model == "published" else 500
+    length = 1000 if problem.form.model == "published" else 250
     draws = draw_posterior(problem, pathways, length, on_progress=on_progress)
     members = problem.members.take(pathways)
     theta = np.concatenate([x[..., :n] for x, n in zip(draws["theta"], members.sizes, strict=True)],

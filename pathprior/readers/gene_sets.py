@@ -17,7 +17,7 @@ from pathprior.readers.kgml import parse_kgml
 from pathprior.readers.network import graph_edges
 from pathprior.readers.tables import open_table, text
 
-type SetSource = PathLike | pd.DataFrame | Mapping[str, Any]
+type SetSource = PathLike | pd.DataFrame | Mapping[str, Any] | GeneSets
 
 MOST_SETS = 500_000
 LARGEST_XML = 100_000_000
@@ -48,6 +48,8 @@ class GeneSets:
 def read_gene_sets(source: SetSource, ledger: Ledger) -> GeneSets:
     """Read a GMT or KGML file or a folder of them, a table of `pathway` and `gene`, or a mapping
     from names to lists of genes or to networkx graphs."""
+    if isinstance(source, GeneSets):
+        return source
     if isinstance(source, pd.DataFrame):
         return _collect("The DataFrame of pathways", _from_long_table(source, ledger))
     if hasattr(source, "edges"):

@@ -28,9 +28,20 @@ class Genotypes:
     # Allele counts for (people, variants), both given as rows of their tables; NaN where missing.
     read: Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.float32]]
 
+    def of_people(self, people: NDArray[np.intp]) -> "Genotypes":
+        return Genotypes(
+            self.name,
+            self.variants,
+            self.people.iloc[people].reset_index(drop=True),
+            f"{self.fingerprint} {people.tolist()}",
+            lambda rows, snps: self.read(people[rows], snps),
+        )
 
-def open_genotypes(source: PathLike, ledger: Ledger) -> Genotypes:
+
+def open_genotypes(source: PathLike | Genotypes, ledger: Ledger) -> Genotypes:
     """Open a PLINK 1 fileset, given its prefix or any of its files."""
+    if isinstance(source, Genotypes):
+        return source
     path = Path(source).expanduser()
     prefix = path.with_suffix("") if path.suffix in (".bed", ".bim", ".fam") else path
     bed, bim, fam = (existing_file(f"{prefix}.{suffix}") for suffix in ("bed", "bim", "fam"))

@@ -32,8 +32,13 @@ def read_sumstats(
     return snps_of(open_table(source, ROLES, ledger), columns, ledger)
 
 
-def snps_of(table: Table, named: Mapping[str, str] | None, ledger: Ledger) -> pd.DataFrame:
+def snps_of(
+    table: Table, named: Mapping[str, str] | None, ledger: Ledger, with_ids: bool = True
+) -> pd.DataFrame:
+    """Ids are the costliest column. Unless asked for, they go where place and alleles suffice."""
     format_name, columns = recognise(table, named)
+    if not with_ids and {"chrom", "pos", "effect_allele", "other_allele"} <= set(columns):
+        columns.pop("snp", None)
     if not ({"z", "p", "neg_log10_p"} & set(columns) or _has_ratio(columns)):
         raise table.lacks("a z-score, a p-value, or an effect with its standard error", _NAME_THEM)
     if "snp" not in columns and not {"chrom", "pos"} <= set(columns):

@@ -26,7 +26,7 @@ type Roles = Mapping[str, str]  # role: its headings, separated by spaces, the p
 SEPARATORS = ("\t", ",", ";", "|", " ")
 MISSING = ["", "NA", "#NA", "N/A", "#N/A", "NaN", "nan", "-nan", "NAN", "na", "n/a", "NULL", "null"]
 MISSING += [".", "None", "<NA>"]
-CHUNK_ROWS = 500_000
+CHUNK_ROWS = 400_000
 SAMPLE_LINES = 200
 LONGEST_LINE = 4_000_000
 

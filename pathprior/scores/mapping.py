@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 from pathprior.errors import InputError, examples
 from pathprior.ledger import Ledger
@@ -35,8 +36,9 @@ class Spans:
 
     def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         """`operation` over each gene's values. Genes may overlap."""
-        bounds = np.column_stack([self.first, self.stop]).ravel()
-        return operation.reduceat(np.append(values, values[-1:]), bounds)[::2]
+        last = self.stop - 1  # kept apart, since `reduceat` cannot stop at the end of an array
+        rest = operation.reduceat(values, np.column_stack([self.first, last]).ravel())[::2]
+        return np.where(last > self.first, operation(rest, values[last]), rest)
 
     def shared(self, i: NDArray[np.intp], j: NDArray[np.intp]) -> np.ndarray:
         """The correlation that two genes' means would have if their SNPs were independent."""
@@ -118,8 +120,9 @@ def _settle_shared_places(
     shared = snps.iloc[rows[tied]].reset_index(drop=True)
     variant = pd.DataFrame({"place": places[tied]})
     if "effect_allele" in shared and "other_allele" in shared:
-        a, b = (shared[name].astype(str).fillna("") for name in ("effect_allele", "other_allele"))
-        variant["low"], variant["high"] = a.where(a < b, b), b.where(a < b, a)
+        alleles = [shared["effect_allele"], shared["other_allele"]]
+        a, b = union_categoricals(alleles, sort_categories=True).codes.reshape(2, -1)
+        variant["low"], variant["high"] = np.minimum(a, b), np.maximum(a, b)
     elif "snp" in shared:
         variant["snp"] = shared["snp"].fillna("")
     identity = list(variant)

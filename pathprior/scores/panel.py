@@ -1,9 +1,7 @@
 """An LD panel: its match to a GWAS, and what is cached of it."""
 
 import hashlib
-import os
-import tempfile
-import zipfile
+import io
 from collections.abc import Callable
 from functools import cached_property
 
@@ -12,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pathprior.errors import InputError, examples
-from pathprior.inference.runtime import cache_directory
+from pathprior.inference.cache import cached_bytes
 from pathprior.ledger import Ledger
 from pathprior.readers.genome import coordinates
 from pathprior.readers.genotypes import Genotypes
@@ -74,20 +72,12 @@ class Panel:
         digest = hashlib.sha256(f"{CACHE_VERSION} {self.genotypes.fingerprint}".encode())
         for array in inputs:
             digest.update(str(array.shape).encode() + np.ascontiguousarray(array).tobytes())
-        path = cache_directory() / "ld" / f"{name}-{digest.hexdigest()[:32]}.npz"
-        try:
-            with path.open("rb") as file:
-                return dict(np.load(file))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            arrays = compute()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as written:
-                np.savez(written, allow_pickle=False, **arrays)
-            os.replace(written.name, path)
-        except OSError:
-            pass  # a cache that cannot be written costs only time
-        return arrays
+
+        def serialise() -> bytes:
+            np.savez(buffer := io.BytesIO(), allow_pickle=False, **compute())
+            return buffer.getvalue()
+
+        return dict(np.load(io.BytesIO(cached_bytes("ld", name + digest.hexdigest(), serialise))))
 
     def check_build(self, snps: pd.DataFrame) -> None:
         """SNPs that share a name should share a position."""

@@ -21,7 +21,7 @@ def sign_free_scores(
     genes, spans = assign(snps, genes, margin, ledger)
     places, strength = snps["place"].to_numpy(), snps["neg_log10_p"].to_numpy()
     magnitude = np.abs(snps["z"].to_numpy()) if "z" in snps else magnitude_of(strength)
-    score = log_mean_exp(LN10 * strength, spans)
+    score = log_mean_inverse_p(strength, spans)
     covariates = size_covariates(genes).join(ld_proxies(places, magnitude, genes))
     between = None
     if panel is not None:
@@ -41,11 +41,11 @@ def sign_free_scores(
     return GeneScores(genes.assign(score=score), covariates, Neighbours.of(genes, spans, between))
 
 
-def log_mean_exp(values: np.ndarray, spans: Spans) -> np.ndarray:
-    ceiling = 600.0  # sums of exp stay finite below this
-    totals = np.log(spans.reduce(np.add, np.exp(np.minimum(values, ceiling))))
-    for gene in np.flatnonzero(totals >= ceiling - 1.0):
-        totals[gene] = np.logaddexp.reduce(values[spans.first[gene] : spans.stop[gene]])
+def log_mean_inverse_p(neg_log10_p: np.ndarray, spans: Spans) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        totals = np.log(spans.reduce(np.add, 10.0**neg_log10_p))
+    for gene in np.flatnonzero(np.isinf(totals)):  # past the range of a float
+        totals[gene] = np.logaddexp.reduce(LN10 * neg_log10_p[spans.first[gene] : spans.stop[gene]])
     return totals - np.log(spans.sizes)
 
 

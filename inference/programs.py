@@ -1,0 +1,65 @@
+"""`jax.jit` that also remembers the trace between runs.
+
+JAX's persistent cache skips compilation, but a new process still traces each shape again, and for
+a small job that takes longer than the arithmetic.
+"""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import jax
+
+from pathprior import models
+from pathprior.inference.cache import cached_bytes
+
+type Mapping = Literal["once", "vmap", "in turn"]
+
+
+def run(
+    function: Callable[..., Any], inputs: Any, mapping: Mapping = "once", **settings: Hashable
+) -> Any:
+    """`function(inputs, **settings)` in float64, as NumPy. It must return arrays or dicts of them.
+
+    With a `mapping`, it is applied along the first axis of the inputs.
+    """
+    leaves, structure = jax.tree.flatten(inputs)
+    with jax.enable_x64(True):
+        shapes = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
+        program = _program(function, mapping, tuple(settings.items()), structure, shapes)
+        return jax.device_get(program(*leaves))
+
+
+@cache
+def _program(
+    function: Callable[..., Any],
+    mapping: Mapping,
+    settings: tuple[tuple[str, Hashable], ...],
+    structure: Any,
+    shapes: tuple[jax.ShapeDtypeStruct, ...],
+) -> Callable[..., Any]:
+    bound = partial(function, **dict(settings))
+    mapped = {"once": bound, "vmap": jax.vmap(bound), "in turn": partial(jax.lax.map, bound)}
+    jitted = jax.jit(lambda *leaves: mapped[mapping](jax.tree.unflatten(structure, leaves)))
+    if not function.__module__.startswith("pathprior.inference."):
+        return jitted  # its source is not in the fingerprint
+    name = f"{function.__module__}.{function.__qualname__}"
+    identity = repr((name, mapping, settings, structure, shapes, _fingerprint()))
+    trace = cached_bytes(
+        "traces", identity, lambda: bytes(jax.export.export(jitted)(*shapes).serialize())
+    )
+    # On a CPU this compiles a fifth faster, and the code runs as fast.
+    options = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else None
+    return jax.jit(jax.export.deserialize(bytearray(trace)).call, compiler_options=options)
+
+
+@cache
+def _fingerprint() -> str:
+    """All else that a trace depends on."""
+    folders = (Path(__file__).parent, Path(models.__file__).parent)
+    source = b"".join(file.read_bytes() for f in folders for file in sorted(f.glob("*.py")))
+    versions = [version(package) for package in ("jax", "jaxlib", "numpyro", "blackjax")]
+    return repr((hashlib.sha256(source).hexdigest(), versions, jax.default_backend()))

@@ -1,0 +1,54 @@
+"""GWAS of simulated traits on real genotypes, and so on real LD."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pathprior.errors import check_choice
+from pathprior.readers.genotypes import Genotypes
+
+ARCHITECTURES = ("null", "polygenic", "large-locus")
+
+
+def traits_on_panel(
+    genotypes: Genotypes, architecture: str, replicates: int, seed: int = 0
+) -> Iterator[pd.DataFrame]:
+    """Summary statistics in which no pathway is favoured.
+
+    `null` regresses a random phenotype on the people of the panel. The others add what a large
+    study with the panel's LD would see: effects at a random 2% of the SNPs, which raise the mean
+    χ² to about 1.5, or one SNP with z near 40.
+    """
+    check_choice("The architecture", architecture, ARCHITECTURES)
+    rng = np.random.default_rng(seed)
+    people, variants = np.arange(len(genotypes.people)), genotypes.variants
+    counts = genotypes.read(people, np.arange(len(variants)))
+    frequency = np.nanmean(counts, axis=0, dtype=float) / 2.0
+    varies = np.nanstd(counts, axis=0) > 0
+    x = np.nan_to_num(counts - 2.0 * frequency.astype(np.float32))[:, varies]
+    x /= np.linalg.norm(x, axis=0)
+    table = variants[varies].assign(frequency=frequency[varies]).reset_index(drop=True)
+    for _ in range(replicates):
+        phenotype = rng.standard_normal(people.size).astype(np.float32)
+        phenotype -= phenotype.mean()
+        z = (phenotype / phenotype.std()) @ x
+        if architecture == "polygenic":
+            causal = np.flatnonzero(rng.random(len(table)) < 0.02)
+            signal = spread_by_ld(x, table, causal, rng.standard_normal(causal.size))
+            z += signal * np.sqrt(0.5 / np.mean(signal**2))
+        elif architecture == "large-locus":
+            z += spread_by_ld(x, table, rng.integers(len(table), size=1), np.array([40.0]))
+        yield table.assign(z=z.astype(float))
+
+
+def spread_by_ld(
+    x: np.ndarray, variants: pd.DataFrame, causal: np.ndarray, effects: np.ndarray
+) -> np.ndarray:
+    """R·effects, within 500 kb of each causal SNP: further off, a panel's LD is only noise."""
+    places = variants["chrom"].cat.codes.to_numpy(int) * 2**33 + variants["pos"].to_numpy()
+    signal = np.zeros(len(variants), np.float32)
+    starts, stops = (np.searchsorted(places, places[causal] + d) for d in (-500_000, 500_000))
+    for snp, effect, start, stop in zip(causal, effects, starts, stops, strict=True):
+        signal[start:stop] += effect * (x[:, snp] @ x[:, start:stop])
+    return signal
