@@ -55,7 +55,7 @@ def init(key: PRNGKeyArray, pathway: SnpPathway) -> GibbsState:
         omega2=omega2,
         lambda1_sq=lasso,
         lambda2_sq=1.0 / omega2,
-        sigma2=data.total / data.count,
+        sigma2=data.total / data.n_obs,
         rho=pathway.rho,
     )
 
@@ -79,10 +79,10 @@ def build_kernel(prior: PublishedPrior = PUBLISHED, given_association: bool = Fa
         data = pathway.data.reduce(state.rho)
         omega_shape, fusion_shape = prior.fusion_shapes(edge_count(pathway.adjacency))
         # No shape depends on the state, so one call serves: it is the costliest draw.
-        shapes = [prior.noise_shape + data.count / 2.0, prior.lasso_shape + mask.sum()]
+        shapes = [prior.noise_shape + data.n_obs / 2.0, prior.lasso_shape + mask.sum()]
         shapes.append(omega_shape + fusion_shape)
         if not given_association:
-            shapes += [prior.lasso_shape, omega_shape, fusion_shape]
+            shapes += [jnp.asarray(prior.lasso_shape), omega_shape, fusion_shape]
         gammas = jax.random.gamma(gamma_key, jnp.array(shapes))
 
         state, collapsed, rescaled = _rescale(scale_key, state, pathway, prior, gammas[3:])
@@ -186,10 +186,10 @@ def _update_rho(
     def log_density(rho: Scalar) -> Scalar:
         data = pathway.data.reduce(rho)
         scale = prior.noise_scale + data.residual(theta) / 2.0
-        fit = -(prior.noise_shape + data.count / 2.0) * jnp.log(scale) - data.log_det / 2.0
+        fit = -(prior.noise_shape + data.n_obs / 2.0) * jnp.log(scale) - data.log_det / 2.0
         return fit + beta.logpdf(rho, *prior.rho)  # type: ignore[misc]
 
     step_key, accept_key = jax.random.split(key)
-    proposal = rho + 2.0 * jax.random.normal(step_key) / jnp.sqrt(pathway.data.reduce(rho).count)
+    proposal = rho + 2.0 * jax.random.normal(step_key) / jnp.sqrt(pathway.data.reduce(rho).n_obs)
     log_ratio = log_density(proposal) - log_density(rho)  # NaN or -inf outside (0, 1)
     return jnp.where(jnp.log(jax.random.uniform(accept_key)) < log_ratio, proposal, rho)

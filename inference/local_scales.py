@@ -34,13 +34,13 @@ def update(
     width = math.gcd(tau2.size, 8 if tau2.size <= 64 else 32)
 
     def visit_block(covariance: Matrix, start: Array) -> tuple[Matrix, Array]:
-        def visit_gene(rows: Array, offset: Array) -> tuple[Array, tuple[Array, Array, Array]]:
+        def visit_gene(rows: Array, offset: Array) -> tuple[Array, list[Array]]:
             gene, row = start + offset, rows[offset]
             determinant_ratio = 1.0 + change[gene] * row[gene]
             accepted = determinant_ratio > needed[gene]
             scaled = jnp.where(accepted, change[gene] / determinant_ratio, 0.0) * row
             rows -= jnp.outer(jax.lax.dynamic_slice_in_dim(row, start, width), scaled)
-            return rows, (row, scaled, accepted)
+            return rows, [row, scaled, accepted]
 
         block = jax.lax.dynamic_slice_in_dim(covariance, start, width)
         _, (rows, scaled, accepted) = jax.lax.scan(visit_gene, block, jnp.arange(width))

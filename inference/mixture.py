@@ -62,7 +62,7 @@ def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) 
     return Slab((fused, positive, scattered), prior.family_weights)
 
 
-def test_pathway(
+def assess(
     key: PRNGKeyArray,
     pathway: ScoredPathway,
     one_sided: bool,
@@ -71,7 +71,9 @@ def test_pathway(
     slab = build_slab(pathway, one_sided, prior)
     w = pathway.noise.whitener @ pathway.scores
     counts = [tail.NULL_DRAWS, *(math.ceil(weight * tail.SLAB_DRAWS) for weight in slab.weights)]
-    columns = [n * (1 + isinstance(f, Scattered)) for f, n in zip(slab.families, counts[1:], strict=True)]
+    columns = [
+        n * (1 + isinstance(f, Scattered)) for f, n in zip(slab.families, counts[1:], strict=True)
+    ]
     log_shares = np.log(np.divide(counts, sum(counts)))[:, None]
 
     def draw_round(key: PRNGKeyArray) -> tail.Round:

@@ -13,7 +13,8 @@ def null_probabilities(log_bf: np.ndarray) -> np.ndarray:
     log_posterior = log_expit(log_odds) + NULL_LEAN * log_expit(-log_odds)
     log_posterior += [np.logaddexp(log_expit(-x), log_expit(x) + log_bf).sum() for x in log_odds]
     weights = softmax(log_posterior)
-    return sum(w * expit(-x - log_bf) for w, x in zip(weights, log_odds, strict=True) if w > 1e-12)
+    likely = weights > 1e-12
+    return weights[likely] @ expit(-log_odds[likely, None] - log_bf)
 
 
 def q_values(p: np.ndarray) -> np.ndarray:

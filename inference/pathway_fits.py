@@ -62,11 +62,11 @@ def assess(packed: Packed, form: Form) -> dict[str, Array]:
     """The fields of `PathwayTest`: the Bayes factor and its p-value."""
     if form.model != "published":
         one_sided = form.model == "competitive"
-        return mixture.test_pathway(packed.key(0), packed.scored(form), one_sided)._asdict()
-    from pathprior.inference import published_test  # BlackJAX is slow to import
+        return mixture.assess(packed.key(0), packed.scored(form), one_sided)._asdict()
+    from pathprior.inference import published_p_value  # BlackJAX is slow to import
 
     prior = PublishedPrior(rho=form.rho_prior)
-    return published_test.test_pathway(packed.key(0), packed.published(form), prior)._asdict()
+    return published_p_value.assess(packed.key(0), packed.published(form), prior)._asdict()
 
 
 def sample_posterior(

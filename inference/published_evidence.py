@@ -20,7 +20,8 @@ from pathprior.models.gfhsvs import PUBLISHED, PublishedPrior, slab_precision
 from pathprior.models.graphs import covariance_from, edge_count
 
 TARGET_ERROR = 0.025
-TARGET_RELATIVE_ERROR = 0.002  # enough where the evidence is overwhelming
+# More is allowed where draws are dear, and where the evidence is overwhelming.
+ERROR_PER_GENE, RELATIVE_ERROR = 0.0004, 0.002
 ROUND = 128
 PILOT_WARMUP, PILOT_DRAWS, CAVITY_DRAWS = 64, 128, 8
 # Cells of u = τ²λ₁²/2, whose prior is Exp(1): fine near zero, and reaching far into the tail.
@@ -57,15 +58,17 @@ def evidence(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior = PUB
 
     def unfinished(carry: tuple[Array, Array]) -> Array:
         log_bf, error = estimate(*carry)
-        target = jnp.maximum(TARGET_ERROR, TARGET_RELATIVE_ERROR * jnp.abs(log_bf))
-        return (carry[0] < 4) | ((error > target) & (carry[0] < most_rounds))
+        target = jnp.maximum(ERROR_PER_GENE * pathway.mask.sum(), RELATIVE_ERROR * jnp.abs(log_bf))
+        return (carry[0] < 3) | ((error > target.clip(TARGET_ERROR)) & (carry[0] < most_rounds))
 
     def add_round(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         rounds, log_sums = carry
         keys = jax.random.split(jax.random.fold_in(draw_key, rounds), ROUND)
         shared, tau2, log_ratio = jax.vmap(lambda key: _draw(key, proposal, pathway))(keys)
         log_weights = log_ratio + jax.lax.map(
-            lambda draw: _log_joint(*draw, pathway, prior), (shared, tau2), batch_size=at_once
+            lambda draw: _log_joint(draw[0], draw[1], pathway, prior),
+            (shared, tau2),
+            batch_size=at_once,
         )
         log_weights = jnp.where(jnp.isnan(log_weights), -jnp.inf, log_weights)  # far in the tails
         added = jnp.stack([logsumexp(log_weights), logsumexp(2.0 * log_weights)])
@@ -80,7 +83,7 @@ def null_marginal(pathway: SnpPathway, prior: PublishedPrior) -> tuple[Scalar, S
 
     def given(rho: Scalar) -> Scalar:
         data = pathway.data.reduce(rho)
-        shape = prior.noise_shape + data.count / 2.0
+        shape = prior.noise_shape + data.n_obs / 2.0
         scale = prior.noise_scale + data.total / 2.0
         return gammaln(shape) - shape * jnp.log(scale) - data.log_det / 2.0
 
@@ -109,7 +112,7 @@ def _log_joint(shared: Array, tau2: Array, pathway: SnpPathway, prior: Published
         rho = jax.nn.sigmoid(shared[3])
         log_prior += _log_rho_prior(rho, prior.rho)
     data = pathway.data.reduce(rho)
-    log_null = -(prior.noise_shape + data.count / 2.0) * shared[2] - data.log_det / 2.0
+    log_null = -(prior.noise_shape + data.n_obs / 2.0) * shared[2] - data.log_det / 2.0
     log_null -= (prior.noise_scale + data.total / 2.0) / sigma2
     collapsed = point_mass.collapse(slab_precision(tau2, omega2, pathway.adjacency), data, sigma2)
     return log_prior + log_null + collapsed.log_bf

@@ -19,7 +19,7 @@ type Columns = Float[Array, "genes n"]
 
 
 class Normals(NamedTuple):
-    """All the randomness of n draws, from one call: each call to the generator is slow to compile."""
+    """All the randomness of n draws, from one call: each such call is slow to compile."""
 
     selector: Float[Array, " n"]
     shift: Float[Array, " n"]
@@ -147,7 +147,9 @@ class Modules(NamedTuple):
         return self.sizes[size] * self.patterns[module].T
 
     def draw_data(self, normals: Normals) -> Columns:
-        return normals.genes + self._draw(normals, jnp.tile(self.probabilities, (self.sizes.size, 1)))
+        return normals.genes + self._draw(
+            normals, jnp.tile(self.probabilities, (self.sizes.size, 1))
+        )
 
     def draw_effects(self, normals: Normals, w: Vector) -> Columns:
         return self._draw(normals, jax.nn.softmax(self._log_terms(w[:, None])[..., 0], axis=None))

@@ -23,14 +23,14 @@ class Reduced(NamedTuple):
     precision: Matrix  # XᵀΣ⁻¹X
     projection: Vector  # XᵀΣ⁻¹z
     total: Scalar  # zᵀΣ⁻¹z
-    count: Scalar
+    n_obs: Scalar
     log_det: Scalar  # log|Σ|
 
     def residual(self, theta: Vector) -> Scalar:
         return self.total + theta @ (self.precision @ theta - 2.0 * self.projection)
 
     def log_likelihood(self, theta: Vector, sigma2: Scalar) -> Scalar:
-        constant = self.count * jnp.log(2.0 * jnp.pi * sigma2) + self.log_det
+        constant = self.n_obs * jnp.log(2.0 * jnp.pi * sigma2) + self.log_det
         return -0.5 * (constant + self.residual(theta) / sigma2)
 
 
@@ -78,7 +78,7 @@ class PanelMeans(NamedTuple):
             self.precision,
             projection,
             total=self.means @ projection + KNOWN_VARIANCE_RESIDUALS,
-            count=(jnp.diag(self.precision) > 0).sum() + KNOWN_VARIANCE_RESIDUALS,
+            n_obs=(jnp.diag(self.precision) > 0).sum() + KNOWN_VARIANCE_RESIDUALS,
             log_det=jnp.zeros(()),  # the same under every hypothesis
         )
 

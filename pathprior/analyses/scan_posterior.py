@@ -1,6 +1,6 @@
 """Posterior draws of pathways' gene effects, as ArviZ data and as a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,7 @@ def leading_effects(
 
 
 def posterior_tree(
-    variables: dict[str, tuple[tuple[str, ...], np.ndarray]], labels: dict[str, list[str]]
+    variables: Mapping[str, tuple[tuple[str, ...], np.ndarray]], labels: dict[str, list[str]]
 ) -> xr.DataTree:
     data = xr.Dataset(variables, attrs={"inference_library": "pathprior"})
     coordinates = {dim: labels.get(str(dim), np.arange(size)) for dim, size in data.sizes.items()}

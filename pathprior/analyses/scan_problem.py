@@ -38,7 +38,7 @@ class ScanProblem:
         edges, correlations = (
             _dense(m, slots, mask.shape) for m in (self.edges, self.correlations)
         )
-        return Packed(self.streams[pathways], values, edges, correlations, mask)
+        return Packed._make([self.streams[pathways], values, edges, correlations, mask])
 
     def edge_counts(self) -> Rows:
         return np.diff(self.edges.indptr[self.members.offsets])
@@ -58,7 +58,9 @@ class ScanProblem:
             for name in ("edges", "correlations")
         )
         members = Membership(arrays["offsets"], arrays["genes"], len(arrays["values"]))
-        hashable = {k: tuple(v) if isinstance(v, list) else v for k, v in form.items()}
+        hashable: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in form.items()
+        }
         return cls(Form(**hashable), members, arrays["values"], edges, correlations,
                    arrays["streams"])  # fmt: skip
 

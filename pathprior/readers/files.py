@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from isal.isal_zlib import error as IsalError
+from isal.igzip_lib import IsalError
 from xopen import xopen
 
 from pathprior.errors import InputError

@@ -124,7 +124,7 @@ def _from_long_table(frame: pd.DataFrame, ledger: Ledger) -> Iterator[GeneSet]:
 def _from_object(name: object, members: Any) -> GeneSet:
     if isinstance(members, str):
         raise InputError(f"The genes of {name!r} are one string. Give a list of genes.")
-    has_edges = hasattr(members, "edges") and len(members.edges) > 0
+    has_edges = hasattr(members, "edges")
     edges = list(graph_edges(members).itertuples(index=False, name=None)) if has_edges else []
     return GeneSet(str(name), str(name), [str(gene) for gene in members], edges)
 

@@ -10,7 +10,7 @@ SIGNS = {"activation": 1, "expression": 1, "inhibition": -1, "repression": -1}
 
 
 def parse_kgml(root: Element) -> ParsedMap:
-    """Enzymes linked through a compound get an unsigned edge. A relation to a compound gets none."""
+    """Enzymes linked through a compound get an unsigned edge. Relations to one get none."""
     genes = {
         entry.get("id"): [name.partition(":")[2] or name for name in entry.get("name", "").split()]
         for entry in root.iterfind("entry[@type='gene']")

@@ -31,7 +31,7 @@ def read_network(source: NetworkSource, ledger: Ledger) -> pd.DataFrame:
     """`source`, `target`, `sign` (0 where unknown) and `weight`, with repeats left in."""
     if not isinstance(source, pd.DataFrame) and hasattr(source, "edges"):
         return graph_edges(source)
-    table = open_table(source, ROLES, ledger)  # type: ignore[arg-type]
+    table = open_table(source, ROLES, ledger, may_be_empty=True)
     columns = table.find(ROLES) if table.has_header else _positional(table)
     if not {"source", "target"} <= set(columns):
         raise table.lacks("the columns source and target", "Give an edge list with those headings.")
@@ -51,7 +51,7 @@ def graph_edges(graph: "nx.Graph") -> pd.DataFrame:
     """Edges may carry the attributes `sign` and `weight`."""
     rows = [(a, b, d.get("sign"), d.get("weight")) for a, b, d in graph.edges(data=True)]
     edges = pd.DataFrame(rows, columns=["source", "target", "sign", "weight"])
-    return read_network(edges, Ledger()) if rows else edges
+    return read_network(edges, Ledger())
 
 
 def _positional(table: Table) -> dict[str, int]:

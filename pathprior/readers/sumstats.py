@@ -106,6 +106,8 @@ def _clean(table: Table, chunk: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         if role in chunk and "frequency" not in snps:
             snps[role] = frequency = table.numbers(chunk[role])
             table.refuse(chunk[role], (frequency < 0) | (frequency > 1), "is not from 0 to 1")
+    if "se" in chunk and not {"frequency", "minor_frequency"} & set(chunk):
+        snps["se"] = table.numbers(chunk["se"])  # it stands in for the frequency as a guide to LD
 
     usable = snps.filter(["z", "neg_log10_p"]).notna().all(axis=1)
     ledger.drop("SNPs with a missing statistic", (~usable).sum())

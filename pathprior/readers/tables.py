@@ -93,12 +93,12 @@ class Table:
         self, columns: Mapping[str, int], dtypes: Mapping[str, Any]
     ) -> Iterator[pd.DataFrame]:
         if isinstance(self.source, pd.DataFrame):
-            for start in range(0, len(self.source), CHUNK_ROWS):
+            for start in range(0, max(len(self.source), 1), CHUNK_ROWS):
                 yield self.source.iloc[start : start + CHUNK_ROWS]
             return
         with open_bytes(self.source, threaded=True) as file:
             try:
-                for chunk in pd.read_csv(
+                yield from pd.read_csv(
                     file,
                     sep=r"\s+" if self.separator == " " else self.separator,
                     skiprows=self.skip,
@@ -112,8 +112,7 @@ class Table:
                     skipinitialspace=True,
                     low_memory=False,
                     chunksize=CHUNK_ROWS,
-                ):
-                    yield chunk
+                )
             except pd.errors.ParserError as error:
                 raise InputError(f"{self.name} is not a regular table: {error}") from None
 
@@ -162,9 +161,13 @@ def text(values: pd.Series) -> pd.Series:
     return stripped.mask(stripped == "")
 
 
-def open_table(source: Source, roles: Roles, ledger: Ledger, least_known: int = 2) -> Table:
+def open_table(
+    source: Source, roles: Roles, ledger: Ledger, least_known: int = 2, may_be_empty: bool = False
+) -> Table:
     """Find the header and the separator. The header is the line with the most known headings."""
     if isinstance(source, pd.DataFrame):
+        if source.empty and not may_be_empty:
+            raise InputError("The DataFrame has no rows.")
         return _from_frame(source)
     path = existing_file(source)
     ledger.add_input(path)
@@ -178,6 +181,8 @@ def open_table(source: Source, roles: Roles, ledger: Ledger, least_known: int = 
     )
     has_header = score >= least_known
     body = [(n, line) for n, line in lines if line[0] != "#" and (n > number or not has_header)]
+    if not body and has_header and may_be_empty:
+        return _from_frame(pd.DataFrame(columns=headings))
     if not body:
         raise InputError(f"{path} has no rows of data. Check that it was written in full.")
     separator, width = _separator([line for _, line in body], len(headings) if has_header else None)
@@ -198,8 +203,6 @@ def open_table(source: Source, roles: Roles, ledger: Ledger, least_known: int = 
 
 
 def _from_frame(frame: pd.DataFrame) -> Table:
-    if frame.empty:
-        raise InputError("The DataFrame has no rows.")
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(names=[n or "" for n in frame.index.names], allow_duplicates=True)
     numbered = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)

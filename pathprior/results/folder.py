@@ -125,7 +125,6 @@ def _read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
     missing = {name: [""] if kind == "str" else ["NA"] for name, kind in types.items()}
     table = pd.read_csv(
         path, sep="\t", dtype=types, na_values=missing, keep_default_na=False,
-        float_precision="round_trip",
     )  # fmt: skip
     for name in table.select_dtypes("str"):
         table[name] = table[name].str.replace("^'" + FORMULA[1:], r"\1", regex=True)

@@ -1,13 +1,14 @@
 """The scores that a scan tests, and how they correlate under its null."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from pathprior.scores.neighbours import Neighbours, Rows
-from pathprior.scores.normalise import design_matrix, normalise
+from pathprior.scores.normalise import design_matrix, normalise, residual_of
 
 type Correlation = Callable[[Rows, Rows], np.ndarray]
 
@@ -25,10 +26,26 @@ class GeneScores:
     def against_other_genes(self, extra: pd.DataFrame | None = None) -> "GeneScores":
         """Scores that are standard normal across the genome, with their correlation learnt."""
         design = design_matrix(pd.concat([self.covariates, extra], axis=1))
-        scores = normalise(self.genes["score"].to_numpy(), design)
-        correlation = self.neighbours.fit(scores) if self.neighbours else None
-        return GeneScores(self.genes.assign(score=scores), self.covariates, self.neighbours,
-                          correlation)  # fmt: skip
+        ld, measured = self._ld_index()
+        scores = normalise(self.genes["score"].to_numpy(), design, np.where(measured, 0.0, ld))
+        correlation = None
+        if self.neighbours:
+            correlation = replace(self.neighbours, ld_rank=ndtr(ld)).fit(scores)
+        return replace(self, genes=self.genes.assign(score=scores), correlation=correlation)
+
+    def _ld_index(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each gene's LD in standard units, from the best source, and whether that is a panel."""
+        proxies = self.covariates.filter(like="ld_proxy")
+        sizes = design_matrix(size_covariates(self.genes))
+        ld = _standardised(residual_of(_standardised(proxies.to_numpy()).sum(axis=1), sizes))
+        scores = self.covariates.reindex(columns=["log_ld_score"]).to_numpy()[:, 0]
+        if (measured := np.isfinite(scores)).any():
+            ld[measured] = _standardised(scores[measured])
+        return ld, measured
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6)
 
 
 def size_covariates(genes: pd.DataFrame) -> pd.DataFrame:

@@ -37,12 +37,13 @@ def nearby_pairs(
 
 @dataclass
 class Neighbours:
-    """Correlation as a weighted sum of kernels: four of distance, shared SNPs, and panel LD."""
+    """Correlation as a weighted sum of kernels: of distance, shared SNPs and panel LD."""
 
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
     spans: Spans | None = None
     panel: sparse.csr_array | None = None  # above the diagonal
+    ld_rank: np.ndarray | None = None  # from 0 to 1; correlation reaches further where LD is high
 
     @classmethod
     def of(
@@ -54,6 +55,8 @@ class Neighbours:
     def kernels(self, i: Rows, j: Rows) -> np.ndarray:
         gap = (self.starts[j] - self.ends[i]).clip(0)
         rows = list(np.exp(-gap / LENGTH_SCALES[:, None]))
+        if self.ld_rank is not None:
+            rows += [row * (self.ld_rank[i] * self.ld_rank[j]) ** 2 for row in rows[1:3]]
         if self.spans is not None:
             rows.append(self.spans.shared(i, j))
         if self.panel is not None:

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 GENES_PER_COLUMN = 20
+PROXY_RELIABILITY = 0.3  # the share of the log LD score's variance that a stand-in is trusted with
 
 
 def rank_normal(values: np.ndarray) -> np.ndarray:
@@ -39,10 +40,22 @@ def orthonormal(columns: np.ndarray) -> np.ndarray:
     return centred @ (vectors[:, independent] / np.sqrt(values[independent]))
 
 
-def normalise(scores: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Rank-normalise, remove the design from the mean and the variance, and rank-normalise again."""
+def residual_of(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    return values - values.mean(axis=0) - design @ (design.T @ values) / len(values)
+
+
+def normalise(
+    scores: np.ndarray, design: np.ndarray, noisy_ld: np.ndarray | None = None
+) -> np.ndarray:
+    """Rank-normalise, remove the design from the mean and the variance, and rank-normalise again.
+
+    `noisy_ld` is a standardised stand-in for the LD score that the design holds too. Regression on
+    a noisy measure corrects only in part, so where scores rise with it the rest is taken off too.
+    """
     y = rank_normal(scores)
-    residual = y - design @ (design.T @ y) / y.size
+    residual = residual_of(y, design)
+    if noisy_ld is not None:
+        residual -= (1.0 / PROXY_RELIABILITY - 1.0) * max(y @ noisy_ld / y.size, 0.0) * noisy_ld
     if not residual.any():
         return residual
     log_variance = np.full(y.size, np.log(residual.var()))

@@ -94,7 +94,7 @@ class Panel:
             )
 
     def match(self, snps: pd.DataFrame, signed: bool, ledger: Ledger) -> pd.DataFrame:
-        """For the SNPs found: `row` in `snps`, `variant` here, and the `sign` to the minor allele."""
+        """For each SNP found: its `row`, its `variant` here, and its `sign` to the minor allele."""
         if signed and "effect_allele" not in snps:
             raise InputError("A signed model with --ld needs the statistics' effect alleles.")
         places, wanted = self.variants["place"].to_numpy(), snps["place"].to_numpy()

@@ -20,9 +20,8 @@ def sign_free_scores(
     """log mean(1/p) over a gene's SNPs; with a panel, joined to the test of Σz²."""
     genes, spans = assign(snps, genes, margin, ledger)
     places, strength = snps["place"].to_numpy(), snps["neg_log10_p"].to_numpy()
-    magnitude = np.abs(snps["z"].to_numpy()) if "z" in snps else magnitude_of(strength)
     score = log_mean_inverse_p(strength, spans)
-    covariates = size_covariates(genes).join(ld_proxies(places, magnitude, genes))
+    covariates = size_covariates(genes).join(ld_proxies(snps, genes))
     between = None
     if panel is not None:
         matched = panel.match(snps, False, ledger)
@@ -33,7 +32,7 @@ def sign_free_scores(
         )
         covered = found.sizes > 0
         found = Spans(found.first[covered], found.stop[covered])
-        squares = found.reduce(np.add, magnitude[rows] ** 2)
+        squares = found.reduce(np.add, magnitude_of(strength[rows]) ** 2)
         summed = -np.log(sum_of_squares_p(squares, found.sizes, *traces[:, covered]))
         score[covered] = np.logaddexp(score[covered], summed) - np.log(2.0)
         covariates["log_ld_score"] = np.log(panel_moments.ld_scores(panel, genes, margin))

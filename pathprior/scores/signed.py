@@ -34,8 +34,7 @@ def signed_scores(
         if panel is None
         else _under_panel(snps, genes, margin, panel, ledger)
     )
-    proxies = ld_proxies(snps["place"].to_numpy(), np.abs(snps["z"].to_numpy()), scores.genes)
-    scores.covariates = scores.covariates.join(proxies)
+    scores.covariates = scores.covariates.join(ld_proxies(snps, scores.genes))
     return scores
 
 
@@ -44,7 +43,9 @@ def ar1_moments(z: np.ndarray, spans: Spans) -> Ar1Moments:
     products = np.append(z[1:] * z[:-1], 0.0)
     lagged = spans.reduce(np.add, products) - products[spans.stop - 1]
     sums, squares = spans.reduce(np.add, z), spans.reduce(np.add, z**2)
-    return Ar1Moments(spans.sizes * 1.0, sums, first + last, squares, first**2 + last**2, lagged)
+    return Ar1Moments._make(
+        [spans.sizes * 1.0, sums, first + last, squares, first**2 + last**2, lagged]
+    )
 
 
 def _under_ar1(

@@ -50,7 +50,7 @@ def simulate_study(
     effects = rng.normal(0.0, 0.12, n_snps)
     sets, edges = {}, []
     for index in range(n_sets):
-        size = rng.integers(40, 64) if index < planted else rng.integers(10, 120)
+        size = int(rng.integers(40, 64) if index < planted else rng.integers(10, 120))
         members = rng.choice(n_genes, min(size, n_genes // 4), replace=False)
         name = f"planted_{index + 1}" if index < planted else f"pathway_{index + 1}"
         sets[name] = names[members].tolist()

@@ -22,7 +22,7 @@ from pathprior.models.graphs import edge_count
 TIED_VARIANCES = np.geomspace(0.02, 20.0, 7)
 
 
-def test_pathway(
+def assess(
     key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior = PUBLISHED
 ) -> PathwayTest:
     evidence_key, tail_key = jax.random.split(key)
@@ -46,8 +46,8 @@ def tied_tail(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior) -> 
         return half.T @ half
 
     lasso = 2.0 / TIED_VARIANCES  # the λ₁² under which τ² has this mean
-    weights = lasso**prior.lasso_shape * np.exp(-prior.lasso_rate * lasso)
-    covariances = jax.vmap(whitened_covariance)(TIED_VARIANCES)
+    weights = lasso**prior.lasso_shape * jnp.exp(-prior.lasso_rate * lasso)
+    covariances = jax.vmap(whitened_covariance)(jnp.asarray(TIED_VARIANCES))
     slab = Fused.build(covariances, 0.0 * w, jnp.ones(1), jnp.zeros(1), weights[:, None, None])
     n = tail.NULL_DRAWS + tail.SLAB_DRAWS
 
@@ -55,9 +55,9 @@ def tied_tail(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior) -> 
         normal_key, residual_key = jax.random.split(key)
         null, normals = Normals.draw(normal_key, mask.size, [tail.NULL_DRAWS, tail.SLAB_DRAWS])
         drawn = jnp.column_stack([w, null.genes, slab.draw_data(normals)])
-        residual = jax.random.chisquare(residual_key, data.count - mask.sum(), (n,))
+        residual = jax.random.chisquare(residual_key, data.n_obs - mask.sum(), (n,))
         residual = jnp.append(data.total - w @ w, residual)
-        log_bf = slab.scale_free_log_bf(drawn * mask[:, None], residual, data.count)
+        log_bf = slab.scale_free_log_bf(drawn * mask[:, None], residual, data.n_obs)
         shares = np.log([tail.NULL_DRAWS / n, tail.SLAB_DRAWS / n])
         return log_bf, jnp.logaddexp(shares[0], shares[1] + log_bf)
 

@@ -1,0 +1,3 @@
+from benchmarks.harness import main
+
+main("benchmarks.verification")

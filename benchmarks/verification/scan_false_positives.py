@@ -1,0 +1,65 @@
+"""The default scan's false positives on real LD, for the kinds of set that mislead other tests."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import pathprior
+from benchmarks.harness import Row
+from benchmarks.verification._shared import false_positives, kegg, locations, panel
+from pathprior.ledger import Ledger
+from pathprior.readers.gene_sets import GeneSets, read_gene_sets
+from pathprior.scores.panel import Panel
+from pathprior.scores.panel_moments import ld_scores
+from pathprior.simulators.panel_traits import ARCHITECTURES, traits_on_panel
+
+REPLICATES = 20
+SETS_OF_EACH_KIND = 120
+
+
+def awkward_sets(genes: pd.DataFrame, rng: np.random.Generator) -> GeneSets:
+    """KEGG, with runs of neighbours and sets from the top fifth by length or by LD score."""
+    ids, sets = genes["gene"].to_numpy(), {}
+    for number in range(SETS_OF_EACH_KIND):
+        size = rng.integers(8, 25)
+        start = rng.integers(len(genes) - size)
+        sets[f"neighbours {number}"] = ids[start : start + size]
+        for kind, measure in (("long", genes["end"] - genes["start"]), ("high-LD", genes["ld"])):
+            pool = ids[measure > measure.quantile(0.8)]
+            sets[f"{kind} {number}"] = rng.choice(pool, rng.integers(20, 60), replace=False)
+    made, real = read_gene_sets(sets, Ledger()), kegg()
+    shifted = made.members.assign(set=made.members["set"] + len(real.names))
+    return replace(
+        real,
+        names=pd.concat([real.names, made.names], ignore_index=True),
+        members=pd.concat([real.members, shifted], ignore_index=True),
+    )
+
+
+def run() -> Iterator[Row]:
+    # The GWAS comes from one half of the people, and the panel is the other.
+    study, reference = (panel().of_people(np.arange(half, 343, 2)) for half in (0, 1))
+    genes = locations().assign(ld=ld_scores(Panel(study), locations(), 10_000)).dropna()
+    rng = np.random.default_rng(1)
+    for seed, architecture in enumerate(ARCHITECTURES):
+        found = defaultdict(list)
+        for gwas in traits_on_panel(study, architecture, REPLICATES, seed):
+            sets = awkward_sets(genes, rng)
+            for route, (stats, ld) in {
+                "panel": (gwas, reference),
+                "no panel": (gwas, None),
+                "no panel or frequencies": (gwas.drop(columns="frequency"), None),
+            }.items():
+                table = pathprior.scan(stats, sets, genes=genes, ld=ld, top=0).pathways
+                table = table.dropna(subset="p_value")
+                kinds = (
+                    table["pathway"].str.replace(r"hsa\d+", "KEGG", regex=True).str.split().str[0]
+                )
+                for kind, p in table.groupby(kinds)["p_value"]:
+                    found[kind, route].append(p.to_numpy())
+        for (kind, route), p_values in sorted(found.items()):
+            measured, valid = false_positives(p_values)
+            yield Row(f"{architecture} trait, {kind} sets, {route}", measured, "0.05; 0.001", valid)

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from pathprior.inference.runtime import numerics
+from pathprior.simulators.genome import simulate_study
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public test data."""
+    if not os.environ.get("PATHPRIOR_TEST_DATA"):
+        pytest.skip("PATHPRIOR_TEST_DATA is not set")
+    return Path(os.environ["PATHPRIOR_TEST_DATA"])
+
+
+@pytest.fixture
+def float64():
+    with numerics():
+        yield
+
+
+@pytest.fixture(scope="session")
+def study():
+    """A small study whose sets all fit the smallest bucket, which keeps compilation short."""
+    whole = simulate_study(seed=1, n_snps=22_000, n_genes=900, n_sets=16, planted=1)
+    whole.sets = {name: genes[:24] for name, genes in whole.sets.items()}
+    return whole
+
+
+@pytest.fixture(scope="session")
+def study_files(study, tmp_path_factory):
+    return study.write(tmp_path_factory.mktemp("study"))
