@@ -4,23 +4,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pathprior.analyses.bagse import bagse
     from pathprior.analyses.demo import demo
+    from pathprior.analyses.enrich import enrich
+    from pathprior.analyses.enrich_result import EnrichResult
     from pathprior.analyses.load import load
     from pathprior.analyses.scan import scan
     from pathprior.analyses.scan_result import ScanResult
+    from pathprior.analyses.select import select
+    from pathprior.analyses.select_result import SelectResult, predict
+    from pathprior.downloads.catalogue import fetch
     from pathprior.errors import InputError
     from pathprior.readers.sumstats import read_sumstats
 
-__all__ = ["InputError", "ScanResult", "demo", "load", "read_sumstats", "scan"]
+__all__ = ["EnrichResult", "InputError", "ScanResult", "SelectResult", "bagse", "demo", "enrich", "fetch", "load", "predict", "read_sumstats", "scan", "select"]
 
 # Imported on first use, so that `pathprior --help` does not wait for JAX or pandas.
 _HOMES = {
     "InputError": "errors",
     "ScanResult": "analyses.scan_result",
+    "EnrichResult": "analyses.enrich_result",
+    "bagse": "analyses.bagse",
     "demo": "analyses.demo",
+    "enrich": "analyses.enrich",
+    "fetch": "downloads.catalogue",
     "load": "analyses.load",
     "read_sumstats": "readers.sumstats",
     "scan": "analyses.scan",
+    "select": "analyses.select",
+    "SelectResult": "analyses.select_result",
+    "predict": "analyses.select_result",
 }
 
 

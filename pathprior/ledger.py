@@ -40,6 +40,14 @@ class Ledger:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def absorb(self, other: "Ledger") -> None:
+        self.checksums |= other.checksums
+        self.read |= other.read
+        for reason, count in other.dropped.items():
+            self.drop(reason, count)
+        for warning in other.warnings:
+            self.warn(warning)
+
     @contextmanager
     def stage(self, name: str) -> Iterator[Callable[[float], None]]:
         """Time a stage. The function yielded advances its progress bar by a share of the whole."""

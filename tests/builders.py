@@ -51,14 +51,6 @@ def gwas_of(z_by_gene):
     return gwas, pd.DataFrame({"gene": names, "chrom": 1, "start": starts, "end": starts + 5000})
 
 
-def linked_genotypes(rng, people, snps, rho=0.8):
-    """Allele counts from thresholded AR(1) haplotypes."""
-    latent = rng.standard_normal((2, people, snps))
-    for j in range(1, snps):
-        latent[..., j] = rho * latent[..., j - 1] + np.sqrt(1 - rho**2) * latent[..., j]
-    return (latent > rng.uniform(-0.9, 0.9, snps)).sum(axis=0).astype(np.float32)
-
-
 def write_plink(prefix, counts, positions, effect="A", other="G", chrom="1"):
     size = counts.shape[1]
     properties = {

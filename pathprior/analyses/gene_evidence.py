@@ -1,52 +1,121 @@
-"""From a user's statistics to a score for each gene."""
+"""From a user's statistics, of SNPs or of genes, to a score for each gene."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from pathprior.analyses.references import References
 from pathprior.errors import InputError
 from pathprior.ledger import Ledger
-from pathprior.readers.files import PathLike
-from pathprior.readers.genotypes import open_genotypes
-from pathprior.readers.locations import read_locations
+from pathprior.readers.covariates import read_covariates
+from pathprior.readers.gene_ids import GeneIndex
+from pathprior.readers.gene_stats import GeneStatistics, genes_of
+from pathprior.readers.significance import refuse_thresholded
+from pathprior.readers.statistics import has_snps, open_statistics
 from pathprior.readers.sumstats import snps_of
-from pathprior.readers.sumstats_columns import ROLES
-from pathprior.readers.tables import Source, open_table
-from pathprior.scores.gene_scores import GeneScores
+from pathprior.readers.tables import Source
+from pathprior.scores.gene_scores import GeneScores, size_covariates
 from pathprior.scores.mapping import order_snps, outside_mhc
-from pathprior.scores.panel import Panel
+from pathprior.scores.neighbours import Neighbours
+from pathprior.scores.panel_moments import ld_scores
 from pathprior.scores.sign_free import sign_free_scores
 from pathprior.scores.signed import signed_scores
+from pathprior.scores.weighted import weighted_scores
+
+
+class Scoring(NamedTuple):
+    signed: bool = False
+    competitive: bool = True  # leaves out rare SNPs and the MHC
+    window: float = 10.0
+    rho: float | None = None
+    columns: Mapping[str, str] | None = None
 
 
 def score_genes(
-    stats: Source,
-    genes: Source | None,
-    ld: PathLike | None,
-    *,
-    signed: bool,
-    competitive: bool,
-    window: float,
-    rho: float | None,
-    columns: Mapping[str, str] | None,
-    ledger: Ledger,
+    stats: Source, references: References, scoring: Scoring, ledger: Ledger
 ) -> GeneScores:
-    if genes is None:
-        raise InputError("SNP statistics need gene locations. Give them with --genes.")
     with ledger.stage("Reading statistics"):
-        locations = read_locations(genes, ledger)
-        panel = None if ld is None else Panel(open_genotypes(ld, ledger))
-        snps = snps_of(open_table(stats, ROLES, ledger), columns, ledger, panel is not None)
-    if "pos" not in snps:
-        raise InputError(
-            "The statistics lack chromosomes and positions. Name those columns with "
-            "--columns chrom=HEADING,pos=HEADING."
+        table = open_statistics(stats, scoring.columns, ledger)
+        if not has_snps(table, scoring.columns):
+            return from_genes(genes_of(table, scoring.columns, ledger), references, scoring, ledger)
+        panel, weights = references.panel, references.weights
+        snps = snps_of(table, scoring.columns, ledger, panel is not None or weights is not None)
+    refuse_thresholded(table.name, snps["neg_log10_p"].to_numpy(), "SNPs")
+    if scoring.signed and "z" not in snps:
+        raise _unsigned()
+    if "pos" not in snps and panel is None:
+        raise table.lacks(
+            "chromosomes and positions",
+            "Name them with --columns chrom=HEADING,pos=HEADING, or give a panel with --ld to "
+            "take them from.",
         )
     with ledger.stage("Scoring genes"):
+        if panel is not None and "pos" not in snps:
+            snps = panel.locate(snps, ledger)
+        genes = references.locations(snps, ledger)
         if panel is not None:
             panel.check_build(snps)
-        snps = order_snps(snps, competitive, ledger)
-        if competitive:
-            locations = outside_mhc(locations, ledger)
-        margin = round(1000 * window)
-        if signed:
-            return signed_scores(snps, locations, margin, panel, rho, ledger)
-        return sign_free_scores(snps, locations, margin, panel, ledger)
+        snps = order_snps(snps, scoring.competitive, ledger, keep_ids=weights is not None)
+        if scoring.competitive:
+            genes = outside_mhc(genes, ledger)
+        margin = round(1000 * scoring.window)
+        if weights is not None:
+            index = references.index(genes)
+            return weighted_scores(snps, index, weights, panel, scoring.rho, ledger)
+        if scoring.signed:
+            return signed_scores(snps, genes, margin, panel, scoring.rho, ledger)
+        return sign_free_scores(snps, genes, margin, panel, ledger)
+
+
+def from_genes(
+    statistics: GeneStatistics, references: References, scoring: Scoring, ledger: Ledger
+) -> GeneScores:
+    if scoring.signed and not statistics.signed:
+        raise _unsigned()
+    if references.snp_weights is not None or scoring.rho is not None:
+        raise InputError("--snp-weights and --rho apply to SNPs, but the statistics are of genes.")
+    if not (statistics.calibrated or scoring.competitive):
+        raise InputError("A self-contained test needs z-scores or p-values, not rank scores.")
+    genes = statistics.genes
+    if "start" not in genes and references.genes is not None:
+        located = references.locations(None, ledger)
+        index = references.index(located)
+        rows = index.find(genes["gene"] + "|" + genes["symbol"])
+        places = located.drop(columns=["gene", "symbol"]).reindex(rows).set_axis(genes.index)
+        genes = genes.join(places)
+        if (rows < 0).any():
+            ledger.warn(f"{(rows < 0).sum():,} genes have no location, and count as independent.")
+    neighbours = None
+    if "start" in genes:
+        genes["chrom"] = genes["chrom"].where(genes["start"].notna() & genes["end"].notna())
+        genes = genes.sort_values(["chrom", "start", "end", "gene"]).reset_index(drop=True)
+        if scoring.competitive and "expression" not in genes:
+            genes = outside_mhc(genes, ledger)
+        neighbours = Neighbours.of(genes)
+        if references.panel is not None:
+            placed = genes.dropna(subset=["chrom", "start", "end"])
+            genes.loc[placed.index, "ld_score"] = ld_scores(references.panel, placed, 10_000)
+    elif "n_snps" in genes or statistics.format in ("S-PrediXcan", "FUSION"):
+        ledger.warn("Neighbouring genes share SNPs. Give --genes, so that this is allowed for.")
+    genes = genes.assign(score=genes["z"] if scoring.signed else genes["neg_log10_p"])
+    covariates = size_covariates(genes)
+    if "expression" in genes:
+        covariates["expression"] = genes["expression"]
+    if "n_parameters" in genes:
+        covariates["log_parameters"] = np.log(genes["n_parameters"].clip(lower=1))
+    return GeneScores(
+        genes, covariates, neighbours, signed=statistics.signed, calibrated=statistics.calibrated
+    )
+
+
+def user_covariates(source: Source | None, index: GeneIndex, ledger: Ledger) -> pd.DataFrame | None:
+    return None if source is None else read_covariates(source, index, ledger).add_prefix("user ")
+
+
+def _unsigned() -> InputError:
+    return InputError(
+        "The statistics have p-values but no direction of effect, which a signed model needs. "
+        "Give a file with z, beta or odds ratios, or use --model competitive."
+    )

@@ -1,11 +1,14 @@
 """Opening saved results."""
 
+from pathprior.analyses.bagse import BagseResult
+from pathprior.analyses.enrich_result import EnrichResult
 from pathprior.analyses.scan_result import ScanResult
+from pathprior.analyses.select_result import SelectResult
 from pathprior.readers.files import PathLike
 from pathprior.results import folder
 from pathprior.results.result import Result
 
-KINDS: dict[str, type[Result]] = {"scan": ScanResult}
+KINDS: dict[str, type[Result]] = {"scan": ScanResult, "enrich": EnrichResult, "bagse": BagseResult, "select": SelectResult}
 
 
 def load(directory: PathLike) -> Result:

@@ -71,6 +71,7 @@ def resolve(
         )
     ledger.drop("genes of the sets that have no score", len(unmatched))
     ledger.read["pathways"] = {"sets": len(sets.names), "unscored_genes": sorted(unmatched)[:20]}
+    ledger.read["pathways"]["genes_found_through_gene_ids"] = index.linked
     keys = np.sort((sets.members["set"].to_numpy() * n_genes + found)[found >= 0])
     owners, genes = np.divmod(keys[np.append(True, keys[1:] != keys[:-1])], n_genes)
     sizes = np.bincount(owners, minlength=len(sets.names))
@@ -79,6 +80,11 @@ def resolve(
     table.loc[sizes > limits[1], "status"] = f"more than {limits[1]} scored genes"
     everything = Membership(np.append(0, sizes.cumsum()), genes, n_genes)
     return table, everything
+
+
+def mark_whole(table: pd.DataFrame, n_genes: int) -> None:
+    whole = (table["status"] == TESTED) & (table["n_genes"] == n_genes)
+    table.loc[whole, "status"] = "no other gene to be compared with"
 
 
 def tested_rows(table: pd.DataFrame, origin: str, ledger: Ledger) -> Rows:

@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.special import expit
 
 from pathprior.analyses import membership
-from pathprior.analyses.gene_evidence import score_genes
+from pathprior.analyses.gene_evidence import Scoring, score_genes, user_covariates
 from pathprior.analyses.membership import TESTED, Membership
+from pathprior.analyses.references import References
 from pathprior.analyses.scan_posterior import leading_effects
 from pathprior.analyses.scan_problem import ScanProblem
 from pathprior.analyses.scan_result import ScanResult
@@ -21,11 +22,10 @@ from pathprior.inference.multiplicity import null_probabilities, q_values
 from pathprior.inference.pathway_fits import Form, assess
 from pathprior.ledger import Ledger
 from pathprior.models.gene_data import Ar1Moments
-from pathprior.readers.covariates import read_covariates
 from pathprior.readers.files import PathLike
-from pathprior.readers.gene_ids import GeneIndex
-from pathprior.readers.gene_sets import SetSource, read_gene_sets
-from pathprior.readers.network import NetworkSource, read_network
+from pathprior.readers.gene_sets import SetSource
+from pathprior.readers.genotypes import Genotypes
+from pathprior.readers.network import NetworkSource
 from pathprior.readers.tables import Source
 from pathprior.results.folder import Contents, check_writable
 from pathprior.scores.gene_scores import GeneScores
@@ -43,11 +43,13 @@ def scan(
     *,
     genes: Source | None = None,
     network: NetworkSource | None = None,
-    ld: PathLike | None = None,
+    gene_ids: Source | None = None,
+    ld: PathLike | Genotypes | None = None,
     model: Literal["competitive", "directional", "published"] = "competitive",
     null: Literal["competitive", "self-contained"] | None = None,
     rho: float | str | None = None,
     rho_prior: tuple[float, float] | None = None,
+    snp_weights: Source | None = None,
     covariates: Source | None = None,
     window: float = 10.0,
     min_genes: int = 5,
@@ -119,22 +121,23 @@ def scan(
         raise InputError(
             "--covariates compares genes with each other. It needs a competitive null."
         )
+    if snp_weights is not None and model != "directional":
+        raise InputError("--snp-weights needs --model directional.")
     if out is not None:
         check_writable(out)
 
+    references = References(pathways, genes, network, gene_ids, ld, snp_weights)
     with ledger.stage("Reading pathways"):
-        sets = read_gene_sets(pathways, ledger)
-        edges = None if network is None else read_network(network, ledger)
-    scores = score_genes(
-        stats, genes, ld, signed=model != "competitive", competitive=competitive, window=window,
-        rho=form.rho, columns=columns, ledger=ledger,
-    )  # fmt: skip
+        sets, edges = references.sets, references.edges
+    scoring = Scoring(model != "competitive", competitive, window, form.rho, columns)
+    scores = score_genes(stats, references, scoring, ledger)
+    if model == "published" and scores.arrays is None:
+        raise InputError("The published model needs SNPs. For genes, use --model directional.")
     with ledger.stage("Building graphs"):
-        index = GeneIndex(scores.genes)
+        index = references.index(scores.genes)
         if competitive:
-            extra = None if covariates is None else read_covariates(covariates, index, ledger)
-            scores = scores.against_other_genes(extra)
-        elif ld is None:
+            scores = scores.against_other_genes(user_covariates(covariates, index, ledger))
+        elif ld is None and "z" not in scores.genes:
             ledger.warn(
                 "LD is modelled as AR(1), which understates real LD: on a real GWAS, neither "
                 "p_value nor prob_null holds. Give a panel with --ld."
@@ -153,7 +156,7 @@ def scan(
     ranking = ranked.index.to_numpy()
     tables = {
         "pathways": pd.concat([ranked, table[table["status"] != TESTED]], ignore_index=True),
-        "genes": scores.genes.astype({"chrom": str}),
+        "genes": scores.table(),
         "effects": pd.DataFrame(
             columns=["pathway", "gene", "mean", "ci_low", "ci_high"], dtype=str
         ),
@@ -168,6 +171,7 @@ def scan(
             )
         if (worst := tables["effects"]["r_hat"].max()) > 1.05:
             ledger.warn(f"Some gene effects have not converged: R-hat reaches {worst:.2f}.")
+    ledger.absorb(references.ledger)
     run = ledger.record("scan", options) | {"form": problem.form._asdict()}
     result = ScanResult(
         Contents(run, tables, posterior, problem.to_arrays() | {"ranking": ranking})
@@ -216,16 +220,14 @@ def _choose_form(
 def _mark_unfit(
     table: pd.DataFrame, members: Membership, scores: GeneScores, form: Form, competitive: bool
 ) -> None:
-    open_rows = table["status"] == TESTED
     if competitive:
-        whole = table["n_genes"] == len(scores.genes)
-        table.loc[open_rows & whole, "status"] = "no other gene to be compared with"
+        membership.mark_whole(table, len(scores.genes))
     elif form.model == "published" and not form.with_panel and scores.arrays is not None:
         # Without scatter within genes, the posterior of σ² is improper.
         moments = Ar1Moments(*scores.arrays.T)
         scatter = moments.squares - moments.sums**2 / moments.n_snps
         flat = members.matrix() @ scatter < 1e-9
-        table.loc[open_rows & flat, "status"] = "no spread of z within genes to estimate σ² from"
+        table.loc[(table["status"] == TESTED) & flat, "status"] = "no spread of z within genes to estimate σ² from"
 
 
 def _build_problem(

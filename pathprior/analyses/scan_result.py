@@ -9,20 +9,15 @@ import xarray as xr
 
 from pathprior.analyses.scan_posterior import CHAINS, draw_posterior, posterior_tree
 from pathprior.analyses.scan_problem import ScanProblem
-from pathprior.errors import InputError, check_range, examples
-from pathprior.results.result import Result
+from pathprior.errors import InputError, check_range
+from pathprior.results.result import SetResult
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class ScanResult(Result):
+class ScanResult(SetResult):
     headline = ("pathways", ("pathway", "name", "n_genes", "log_bf", "p_value", "q_value"))
-
-    @property
-    def pathways(self) -> pd.DataFrame:
-        """One row for each set, best first. Sets that were not tested come last."""
-        return self.contents.tables["pathways"]
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -32,16 +27,6 @@ class ScanResult(Result):
     @cached_property
     def problem(self) -> ScanProblem:
         return ScanProblem.from_arrays(self.run["form"], self.contents.arrays)
-
-    def index_of(self, pathway: str) -> int:
-        """The place in `problem` of a tested pathway, given its id or its name."""
-        for column in ("pathway", "name"):
-            rows = np.flatnonzero(self.pathways[column] == pathway)
-            if rows.size and rows[0] < self.contents.arrays["ranking"].size:
-                return int(self.contents.arrays["ranking"][rows[0]])
-        raise InputError(
-            f"{pathway!r} is not among the tested pathways ({examples(self.pathways['pathway'])})."
-        )
 
     def graph(self, pathway: str) -> "nx.Graph":
         """The pathway as it was tested: its scored genes, and edges with `sign` and `weight`."""

@@ -13,6 +13,7 @@ import pandas as pd
 from pathprior.errors import InputError
 from pathprior.ledger import Ledger
 from pathprior.readers.files import PathLike, existing_file, open_bytes, open_text, plain_name
+from pathprior.readers.gpml import parse_gpml
 from pathprior.readers.kgml import parse_kgml
 from pathprior.readers.network import graph_edges
 from pathprior.readers.tables import open_table, text
@@ -21,7 +22,7 @@ type SetSource = PathLike | pd.DataFrame | Mapping[str, Any] | GeneSets
 
 MOST_SETS = 500_000
 LARGEST_XML = 100_000_000
-XML_SUFFIXES = (".xml", ".kgml")
+XML_SUFFIXES = (".xml", ".kgml", ".gpml")
 LONG_ROLES = {
     "pathway": "pathway set term geneset gsname source",
     "gene": "gene genesymbol symbol geneid target",
@@ -46,8 +47,8 @@ class GeneSets:
 
 
 def read_gene_sets(source: SetSource, ledger: Ledger) -> GeneSets:
-    """Read a GMT or KGML file or a folder of them, a table of `pathway` and `gene`, or a mapping
-    from names to lists of genes or to networkx graphs."""
+    """Read a GMT, KGML or GPML file or a folder of them, a table of `pathway` and `gene`, or a
+    mapping from names to lists of genes or to networkx graphs."""
     if isinstance(source, GeneSets):
         return source
     if isinstance(source, pd.DataFrame):
@@ -71,14 +72,16 @@ def _suffix(path: Path) -> str:
 def _from_file(path: Path, ledger: Ledger) -> Iterator[GeneSet]:
     ledger.add_input(path)
     if _suffix(path) in XML_SUFFIXES:
-        identifier, name, genes, edges = parse_kgml(_xml_root(path))
+        root = xml_root(path)
+        parsed = parse_kgml(root) if root.tag == "pathway" else parse_gpml(root, path.name)
+        identifier, name, genes, edges = parsed
         identifier = identifier or plain_name(path).stem
         yield GeneSet(identifier, name or identifier, genes, [(*edge, 1.0) for edge in edges])
     else:
         yield from _from_gmt(path, ledger)
 
 
-def _xml_root(path: Path) -> ElementTree.Element:
+def xml_root(path: Path) -> ElementTree.Element:
     with open_bytes(path) as file:
         content = file.read(LARGEST_XML + 1)
     if len(content) > LARGEST_XML or b"<!ENTITY" in content.replace(b"\0", b""):
@@ -87,8 +90,8 @@ def _xml_root(path: Path) -> ElementTree.Element:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
         raise InputError(f"{path} is not valid XML ({error}). Download it again.") from None
-    if root.tag != "pathway":
-        raise InputError(f"{path} is XML, but not a KGML pathway. Move it, or give another file.")
+    if root.tag.rpartition("}")[2].lower() != "pathway":
+        raise InputError(f"{path} is XML, but not a KGML or GPML map. Move it, or give another file.")
     return root
 
 
@@ -136,7 +139,7 @@ def _collect(origin: str, found: Iterable[GeneSet]) -> GeneSets:
         if len(sets) > MOST_SETS:
             raise InputError(f"{origin} has over {MOST_SETS:,} sets, which is the limit.")
     if not any(gene_set.genes for gene_set in sets):
-        raise InputError(f"{origin} has no set with a gene in it. Give GMT or KGML files.")
+        raise InputError(f"{origin} has no set with a gene in it. Give GMT, KGML or GPML files.")
     # Sets of one name are numbered in the order of their genes, not of the file.
     repeats = Counter(gene_set.identifier for gene_set in sets)
     sets.sort(key=lambda s: (s.identifier, sorted(s.genes) if repeats[s.identifier] > 1 else []))

@@ -1,8 +1,13 @@
-"""Genotypes, for an LD panel or a study."""
+"""Genotypes, for an LD panel or a study: PLINK 1, PLINK 2 or VCF, whole or split by chromosome."""
 
+import glob
+import re
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +16,16 @@ from numpy.typing import NDArray
 
 from pathprior.errors import InputError
 from pathprior.ledger import Ledger
-from pathprior.readers.files import PathLike, existing_file
+from pathprior.readers.files import PathLike, existing_file, plain_name
 from pathprior.readers.genome import chromosomes
-from pathprior.readers.tables import open_table, text
+from pathprior.readers.tables import Table, open_table, text
+
+type Rows = NDArray[np.intp]
 
 BIM = {"chrom": 0, "snp": 1, "pos": 3, "effect_allele": 4, "other_allele": 5}
+PVAR = {"chrom": "chrom", "snp": "id", "pos": "pos", "effect_allele": "alt", "other_allele": "ref"}
 NO_HEADER = {"": "(?!)"}
+MOST_VCF_CALLS = 2_000_000_000  # a VCF is held in memory, at a byte for each call
 
 
 @dataclass
@@ -26,26 +35,76 @@ class Genotypes:
     people: pd.DataFrame  # FID, IID
     fingerprint: str
     # Allele counts for (people, variants), both given as rows of their tables; NaN where missing.
-    read: Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.float32]]
+    read: Callable[[Rows, Rows], NDArray[np.float32]]
 
-    def of_people(self, people: NDArray[np.intp]) -> "Genotypes":
-        return Genotypes(
-            self.name,
-            self.variants,
-            self.people.iloc[people].reset_index(drop=True),
-            f"{self.fingerprint} {people.tolist()}",
-            lambda rows, snps: self.read(people[rows], snps),
+    def of_people(self, people: Rows) -> "Genotypes":
+        return replace(
+            self,
+            people=self.people.iloc[people].reset_index(drop=True),
+            fingerprint=f"{self.fingerprint} {people.tolist()}",
+            read=lambda rows, snps: self.read(people[rows], snps),
         )
+
+    @classmethod
+    def from_counts(
+        cls, counts: np.ndarray, variants: pd.DataFrame, ids: list[str], name: str = "The genotypes"
+    ) -> "Genotypes":
+        """From people by variants, held in memory. Negative counts are missing."""
+
+        def read(people: Rows, snps: Rows) -> NDArray[np.float32]:
+            block = counts[:, snps][people]
+            return np.where(block < 0, np.nan, block).astype(np.float32)
+
+        digest = pd.util.hash_array(np.nan_to_num(counts, nan=-1).sum(axis=0) + 0.0).sum()
+        return cls(name, variants, pd.DataFrame({"FID": ids, "IID": ids}), str(digest), read)
 
 
 def open_genotypes(source: PathLike | Genotypes, ledger: Ledger) -> Genotypes:
-    """Open a PLINK 1 fileset, given its prefix or any of its files."""
+    """Open a VCF, or PLINK files by their prefix. `PREFIX.1`, `PREFIX.chr2` and so on are joined."""
     if isinstance(source, Genotypes):
         return source
     path = Path(source).expanduser()
-    prefix = path.with_suffix("") if path.suffix in (".bed", ".bim", ".fam") else path
+    if plain_name(path).suffix.lower() in (".vcf", ".bcf"):
+        return _open_vcf(existing_file(path), ledger)
+    if path.suffix in (".bed", ".bim", ".fam", ".pgen", ".pvar", ".psam"):
+        opener = _open_pgen if path.suffix[1] == "p" else _open_bed
+        return opener(path.with_suffix(""), ledger)
+    for suffix, opener in ((".bed", _open_bed), (".pgen", _open_pgen)):
+        if Path(f"{path}{suffix}").exists():
+            return opener(path, ledger)
+        tails = (file[len(str(path)) : -len(suffix)]
+                 for file in glob.glob(f"{glob.escape(str(path))}*{suffix}"))  # fmt: skip
+        parts = sorted(tail for tail in tails if re.fullmatch(r"[._-]?(chr)?(\d\d?|X|Y)", tail))
+        if parts:
+            return _joined(str(path), [opener(Path(f"{path}{tail}"), ledger) for tail in parts])
+    return _open_bed(path, ledger)  # which names the file that is missing
+
+
+def _joined(name: str, parts: list[Genotypes]) -> Genotypes:
+    for part in parts:
+        if not part.people.equals(parts[0].people):
+            raise InputError(f"{part.name} and {parts[0].name} list different people.")
+    starts = np.cumsum([0] + [len(part.variants) for part in parts])
+
+    def read(people: Rows, snps: Rows) -> NDArray[np.float32]:
+        counts = np.empty((people.size, snps.size), np.float32, order="F")
+        owner = np.searchsorted(starts, snps, side="right") - 1
+        for index in np.unique(owner):
+            counts[:, owner == index] = parts[index].read(people, snps[owner == index] - starts[index])
+        return counts
+
+    variants = pd.concat([part.variants for part in parts], ignore_index=True)
+    return Genotypes(name, variants, parts[0].people, "".join(p.fingerprint for p in parts), read)
+
+
+def _open_bed(prefix: Path, ledger: Ledger) -> Genotypes:
     bed, bim, fam = (existing_file(f"{prefix}.{suffix}") for suffix in ("bed", "bim", "fam"))
-    variants, people = _read_bim(bim, ledger), _read_fam(fam, ledger)
+    table, family = open_table(bim, NO_HEADER, ledger), open_table(fam, NO_HEADER, ledger)
+    if len(table.headings) != 6:
+        raise table.lacks("the six columns of a .bim file")
+    if len(family.headings) < 2:
+        raise family.lacks("the columns of a .fam file")
+    variants, people = _variants(table, BIM), family.read({"FID": 0, "IID": 1}).apply(text)
     expected = 3 + len(variants) * -(-len(people) // 4)
     with bed.open("rb") as file:
         if file.read(3) != b"\x6c\x1b\x01":
@@ -59,15 +118,13 @@ def open_genotypes(source: PathLike | Genotypes, ledger: Ledger) -> Genotypes:
     reader = open_bed(bed, iid_count=len(people), sid_count=len(variants))
     fingerprint = ledger.add_input(bed) + ledger.checksums[str(bim)] + ledger.checksums[str(fam)]
     return Genotypes(
-        str(prefix), variants, people, fingerprint, lambda rows, snps: reader.read((rows, snps))
+        str(prefix), variants, people, fingerprint, lambda *index: reader.read(index, num_threads=1)
     )
 
 
-def _read_bim(path: Path, ledger: Ledger) -> pd.DataFrame:
-    table = open_table(path, NO_HEADER, ledger)
-    if len(table.headings) != 6:
-        raise table.lacks("the six columns of a .bim file")
-    rows = pd.concat(table.chunks(BIM), ignore_index=True)
+def _variants(table: Table, columns: dict[str, int]) -> pd.DataFrame:
+    # No row may be dropped: its number is its place among the calls.
+    rows = pd.concat(table.chunks(columns), ignore_index=True)
     variants = pd.DataFrame({"snp": text(rows["snp"]), "chrom": chromosomes(rows["chrom"])})
     variants["pos"] = np.nan_to_num(table.numbers(rows["pos"], whole=True)).astype(int)
     for allele in ("effect_allele", "other_allele"):
@@ -75,8 +132,60 @@ def _read_bim(path: Path, ledger: Ledger) -> pd.DataFrame:
     return variants
 
 
-def _read_fam(path: Path, ledger: Ledger) -> pd.DataFrame:
-    table = open_table(path, NO_HEADER, ledger)
-    if len(table.headings) < 2:
-        raise table.lacks("the columns of a .fam file")
-    return table.read({"FID": 0, "IID": 1}).apply(text)
+def _extra(module: str, path: Path) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs {module}. Install pathprior's extra 'genotypes', or convert "
+            "the file with plink2 --make-bed."
+        ) from None
+
+
+def _open_pgen(prefix: Path, ledger: Ledger) -> Genotypes:
+    pgen, pvar, psam = (existing_file(f"{prefix}.{suffix}") for suffix in ("pgen", "pvar", "psam"))
+    table = open_table(pvar, PVAR, ledger)
+    variants = _variants(table, table.find(PVAR) if table.has_header else BIM)
+    roles = {"FID": "fid", "IID": "iid"}
+    samples = open_table(psam, roles, ledger, least_known=1)
+    people = samples.read(samples.find(roles) or {"FID": 0, "IID": 1}).apply(text)
+    people["FID"] = people.get("FID", people["IID"])
+    try:
+        reader = _extra("pgenlib", pgen).PgenReader(bytes(pgen), len(people), len(variants))
+    except RuntimeError as error:
+        raise InputError(f"{pgen} cannot be read with its .pvar and .psam: {error}") from None
+
+    lock = threading.Lock()
+
+    def read(rows: Rows, snps: Rows) -> NDArray[np.float32]:
+        dosages = np.empty((snps.size, len(people)), np.float32)
+        with lock:
+            reader.read_dosages_list(snps.astype(np.uint32), dosages)
+        return np.where(dosages < 0, np.float32("nan"), dosages)[:, rows].T
+
+    fingerprint = ledger.add_input(pgen) + ledger.checksums[str(pvar)]
+    return Genotypes(str(prefix), variants, people[["FID", "IID"]], fingerprint, read)
+
+
+def _open_vcf(path: Path, ledger: Ledger) -> Genotypes:
+    library, records, calls = _extra("cyvcf2", path), [], []
+    try:
+        file = library.VCF(str(path), gts012=True, strict_gt=True)
+        for record in file:
+            if len(record.ALT) != 1:
+                ledger.drop("variants with other than two alleles", 1)
+                continue
+            records.append((record.ID, record.CHROM, record.POS, record.ALT[0], record.REF))
+            calls.append(np.where(record.gt_types == 3, -1, record.gt_types).astype(np.int8))
+            if len(calls) * calls[0].size > MOST_VCF_CALLS:
+                raise ValueError("it has over 2 billion calls")
+        counts = np.array(calls).reshape(len(calls), -1).T
+    except Exception as error:  # cyvcf2 raises nothing more specific
+        raise InputError(
+            f"{path} cannot be read as genotypes ({error}). Convert it with plink2 --make-bed."
+        ) from None
+    table = pd.DataFrame(records, columns=["snp", "chrom", "pos", "effect_allele", "other_allele"])
+    table["snp"] = table["snp"].fillna(table["chrom"] + ":" + table["pos"].astype(str))
+    table["chrom"] = chromosomes(table["chrom"])
+    genotypes = Genotypes.from_counts(counts, table, file.samples, str(path))
+    return replace(genotypes, fingerprint=ledger.add_input(path))

@@ -1,5 +1,7 @@
 """z-scores and p-values, kept exact far past the range of a float."""
 
+from collections.abc import Container
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -40,12 +42,64 @@ def read_p_values(table: Table, values: pd.Series) -> np.ndarray:
     return result
 
 
-def fill_zero_p(neg_log10_p: np.ndarray) -> np.ndarray:
+def fill_zero_p(table: pd.DataFrame) -> pd.DataFrame:
     """A p-value of 0, with nothing to give its size, ranks with the strongest there can be."""
-    zero = np.isinf(neg_log10_p)
-    if not zero.any():
-        return neg_log10_p
-    return np.where(zero, np.nanmax(neg_log10_p[~zero], initial=BEYOND_FLOAT), neg_log10_p)
+    if "neg_log10_p" in table and (zero := np.isinf(table["neg_log10_p"])).any():
+        strongest = np.nanmax(table["neg_log10_p"][~zero].to_numpy(), initial=BEYOND_FLOAT)
+        table.loc[zero, "neg_log10_p"] = strongest
+        if "z" in table:
+            table.loc[zero, "z"] = np.copysign(magnitude_of(strongest), table["z"][zero])
+    return table
+
+
+class TinyPValuesError(Exception):
+    """A p-value underflowed, and only its text can give its size."""
+
+
+def _has_ratio(roles: Container[str]) -> bool:
+    return "se" in roles and ("beta" in roles or "odds_ratio" in roles)
+
+
+def has_test(roles: Container[str]) -> bool:
+    return any(role in roles for role in ("z", "p", "neg_log10_p")) or _has_ratio(roles)
+
+
+def association(table: Table, chunk: pd.DataFrame) -> dict[str, np.ndarray]:
+    """z comes from its own column, else from p with the effect's sign, else from effect / SE."""
+    unknown = np.full(len(chunk), np.nan)
+    effect = direct = logged = unknown
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if "beta" in chunk:
+            effect = table.numbers(chunk["beta"])
+        elif "odds_ratio" in chunk:
+            odds = table.numbers(chunk["odds_ratio"])
+            remedy = "If the column holds log odds, say so with --columns beta=HEADING."
+            table.refuse(chunk["odds_ratio"], odds < 0, "is not an odds ratio", remedy)
+            effect = np.log(odds)
+        if "z" in chunk:
+            effect = direct = table.numbers(chunk["z"])
+        elif _has_ratio(chunk):
+            error = table.numbers(chunk["se"])
+            direct = np.where(error > 0, effect / error, np.nan)
+    direct = np.where(np.isfinite(direct), direct, np.nan)
+
+    if "neg_log10_p" in chunk:
+        logged = np.abs(table.numbers(chunk["neg_log10_p"]))  # METAL writes log10 p itself
+    elif "p" in chunk:
+        logged = read_p_values(table, chunk["p"])
+        sizeless = (np.isinf(logged) & np.isnan(direct)).any()
+        if sizeless and chunk["p"].dtype.kind == "f" and not isinstance(table.source, pd.DataFrame):
+            raise TinyPValuesError
+    from_z = ~np.isfinite(logged) & ~np.isnan(direct)
+    logged = logged.copy()
+    logged[from_z] = neg_log10_p_of(direct[from_z])
+    if effect is unknown:
+        return {"neg_log10_p": logged}
+    z = direct
+    if "z" not in chunk:
+        z = np.where(from_z, direct, np.copysign(magnitude_of(logged), effect))
+        z[np.isnan(effect)] = np.nan
+    return {"z": z, "neg_log10_p": logged}
 
 
 def refuse_thresholded(name: str, neg_log10_p: np.ndarray, rows: str) -> None:

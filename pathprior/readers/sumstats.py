@@ -10,8 +10,9 @@ from pathprior.errors import InputError
 from pathprior.ledger import Ledger
 from pathprior.readers import significance
 from pathprior.readers.genome import LAST_POSITION, chromosomes
-from pathprior.readers.sumstats_columns import ROLES, recognise
-from pathprior.readers.tables import Source, Table, open_table, text
+from pathprior.readers.statistics import open_statistics
+from pathprior.readers.sumstats_columns import FORMATS, ROLES
+from pathprior.readers.tables import Source, Table, text
 
 MOST_ROWS = 200_000_000
 _DTYPES = dict.fromkeys(("effect_allele", "other_allele", "ref", "alt", "test"), "category")
@@ -29,40 +30,30 @@ def read_sumstats(
     maps roles to headings where those are unusual, such as `{"p": "P.meta"}`.
     """
     ledger = ledger or Ledger()
-    return snps_of(open_table(source, ROLES, ledger), columns, ledger)
+    return snps_of(open_statistics(source, columns, ledger), columns, ledger)
 
 
 def snps_of(
     table: Table, named: Mapping[str, str] | None, ledger: Ledger, with_ids: bool = True
 ) -> pd.DataFrame:
     """Ids are the costliest column. Unless asked for, they go where place and alleles suffice."""
-    format_name, columns = recognise(table, named)
+    format_name, columns = table.recognise(ROLES, FORMATS, named)
     if not with_ids and {"chrom", "pos", "effect_allele", "other_allele"} <= set(columns):
         columns.pop("snp", None)
-    if not ({"z", "p", "neg_log10_p"} & set(columns) or _has_ratio(columns)):
+    if not significance.has_test(columns):
         raise table.lacks("a z-score, a p-value, or an effect with its standard error", _NAME_THEM)
     if "snp" not in columns and not {"chrom", "pos"} <= set(columns):
         raise table.lacks("SNP ids, or chromosomes and positions", _NAME_THEM)
     try:
         snps = _read(table, columns, _DTYPES, trial := Ledger())
-    except _TinyPValuesError:  # rare, and text is slow to parse, so it is not the first try
+    except significance.TinyPValuesError:  # rare, and text is slow to parse, so it is not the first try
         snps = _read(table, columns, {**_DTYPES, "p": str}, trial := Ledger())
-    for reason, count in trial.dropped.items():
-        ledger.drop(reason, count)
+    ledger.absorb(trial)
     if snps.empty:
         raise InputError(f"{table.name} has no usable row. Dropped: {trial.dropped}.")
-    significance.refuse_thresholded(table.name, snps["neg_log10_p"].to_numpy(), "SNPs")
     headings = {role: table.headings[column] for role, column in columns.items()}
     ledger.read["statistics"] = {"format": format_name, "rows": len(snps), "columns": headings}
     return snps
-
-
-class _TinyPValuesError(Exception):
-    """A p-value underflowed, and only its text can give its size."""
-
-
-def _has_ratio(columns: Mapping[str, object] | pd.DataFrame) -> bool:
-    return "se" in columns and ("beta" in columns or "odds_ratio" in columns)
 
 
 def _read(
@@ -70,20 +61,19 @@ def _read(
 ) -> pd.DataFrame:
     parts: dict[str, list[pd.Series]] = {}
     rows = 0
+    places_in_ids = not {"chrom", "pos"} <= set(columns)
+    if places_in_ids:
+        places_in_ids = text(table.sample[columns["snp"]]).str.match(_PLACE_IN_ID).mean() > 0.5
     for chunk in table.chunks(columns, dtypes):
         rows += len(chunk)
         if rows > MOST_ROWS:
             raise InputError(f"{table.name} has over {MOST_ROWS:,} rows, which is the limit.")
-        for name, values in _clean(table, chunk, ledger).items():
+        for name, values in _clean(table, chunk, places_in_ids, ledger).items():
             parts.setdefault(str(name), []).append(values)
     # Joined a column at a time, so that the table is never held twice.
-    snps = {name: _join(parts.pop(name)) for name in list(parts)}
-    if "neg_log10_p" in snps and np.isinf(snps["neg_log10_p"]).any():
-        snps["neg_log10_p"] = pd.Series(significance.fill_zero_p(snps["neg_log10_p"].to_numpy()))
-        if "z" in snps:
-            largest = significance.magnitude_of(snps["neg_log10_p"].max())
-            snps["z"] = snps["z"].replace({np.inf: largest, -np.inf: -largest})
-    return pd.DataFrame(snps, copy=False)
+    return significance.fill_zero_p(
+        pd.DataFrame({name: _join(parts.pop(name)) for name in list(parts)}, copy=False)
+    )
 
 
 def _join(parts: list[pd.Series]) -> pd.Series:
@@ -92,7 +82,7 @@ def _join(parts: list[pd.Series]) -> pd.Series:
     return pd.concat(parts, ignore_index=True)
 
 
-def _clean(table: Table, chunk: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+def _clean(table: Table, chunk: pd.DataFrame, places_in_ids: bool, ledger: Ledger) -> pd.DataFrame:
     if "test" in chunk:
         tests = _upper(chunk["test"])
         additive = tests.isin([t for t in tests.cat.categories if t.split("-")[0] == "ADD"])
@@ -101,7 +91,11 @@ def _clean(table: Table, chunk: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     snps = pd.DataFrame(index=chunk.index)
     if "snp" in chunk:
         snps["snp"] = text(chunk["snp"])
-    snps = snps.assign(**_places(table, chunk, snps), **_alleles(chunk), **_scores(table, chunk))
+    places = snps["snp"].str.extract(_PLACE_IN_ID) if places_in_ids else chunk
+    if "chrom" in places and "pos" in places:
+        snps["chrom"] = chromosomes(places["chrom"])
+        snps["pos"] = table.numbers(places["pos"], whole=True)
+    snps = snps.assign(**_alleles(chunk), **significance.association(table, chunk))
     for role in ("frequency", "minor_frequency"):
         if role in chunk and "frequency" not in snps:
             snps[role] = frequency = table.numbers(chunk[role])
@@ -117,15 +111,6 @@ def _clean(table: Table, chunk: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         usable &= placed
         snps["pos"] = snps["pos"].where(placed, 0).astype(np.int32)
     return snps if usable.all() else snps[usable]
-
-
-def _places(table: Table, chunk: pd.DataFrame, snps: pd.DataFrame) -> dict[str, object]:
-    if "chrom" not in chunk or "pos" not in chunk:
-        first_ids = text(table.sample[recognise(table, None)[1].get("snp", 0)])
-        if "snp" not in snps or first_ids.str.match(_PLACE_IN_ID).mean() < 0.5:
-            return {}
-        chunk = snps["snp"].str.extract(_PLACE_IN_ID)
-    return {"chrom": chromosomes(chunk["chrom"]), "pos": table.numbers(chunk["pos"], whole=True)}
 
 
 def _upper(values: pd.Series) -> pd.Series:
@@ -146,41 +131,3 @@ def _alleles(chunk: pd.DataFrame) -> dict[str, pd.Series]:
             other = _upper(other.astype(str).mask(is_ref, chunk["alt"].astype(str)))
         alleles["other_allele"] = other
     return alleles
-
-
-def _scores(table: Table, chunk: pd.DataFrame) -> dict[str, np.ndarray]:
-    """z comes from its own column, else from p with the effect's sign, else from effect / SE."""
-    unknown = np.full(len(chunk), np.nan)
-    effect = direct = logged = unknown
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if "beta" in chunk:
-            effect = table.numbers(chunk["beta"])
-        elif "odds_ratio" in chunk:
-            odds = table.numbers(chunk["odds_ratio"])
-            remedy = "If the column holds log odds, say so with --columns beta=HEADING."
-            table.refuse(chunk["odds_ratio"], odds < 0, "is not an odds ratio", remedy)
-            effect = np.log(odds)
-        if "z" in chunk:
-            effect = direct = table.numbers(chunk["z"])
-        elif _has_ratio(chunk):
-            error = table.numbers(chunk["se"])
-            direct = np.where(error > 0, effect / error, np.nan)
-    direct = np.where(np.isfinite(direct), direct, np.nan)
-
-    if "neg_log10_p" in chunk:
-        logged = np.abs(table.numbers(chunk["neg_log10_p"]))  # METAL writes log10 p itself
-    elif "p" in chunk:
-        logged = significance.read_p_values(table, chunk["p"])
-        sizeless = (np.isinf(logged) & np.isnan(direct)).any()
-        if sizeless and chunk["p"].dtype.kind == "f" and not isinstance(table.source, pd.DataFrame):
-            raise _TinyPValuesError
-    from_z = ~np.isfinite(logged) & ~np.isnan(direct)
-    logged = logged.copy()
-    logged[from_z] = significance.neg_log10_p_of(direct[from_z])
-    if effect is unknown:
-        return {"neg_log10_p": logged}
-    z = direct
-    if "z" not in chunk:
-        z = np.where(from_z, direct, np.copysign(significance.magnitude_of(logged), effect))
-        z[np.isnan(effect)] = np.nan
-    return {"z": z, "neg_log10_p": logged}

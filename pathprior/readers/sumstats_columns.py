@@ -1,8 +1,6 @@
 """The columns of GWAS summary statistics, by role, and the formats that depart from the rule."""
 
-from collections.abc import Mapping
-
-from pathprior.readers.tables import Table, heading_key
+from pathprior.readers.tables import Formats
 
 ROLES = {
     "snp": "snp rsid rsids snpid id markername markerid marker variantid variant rs rsnumber "
@@ -36,8 +34,7 @@ ROLES = {
 _HARMONISED = {role: " ".join(f"hm{h}" for h in ROLES[role].split()) for role in ROLES}
 _HARMONISED |= {role: ROLES[role] for role in ("se", "p", "neg_log10_p")}
 
-# Name, the headings that give a format away, and the roles that it reads differently.
-FORMATS: tuple[tuple[str, str, Mapping[str, str]], ...] = (
+FORMATS: Formats = (
     ("GWAS Catalog, harmonised", "hmeffectallele", _HARMONISED),
     ("SAIGE", "afallele2",
      {"effect_allele": "allele2", "other_allele": "allele1", "frequency": "afallele2"}),
@@ -48,16 +45,7 @@ FORMATS: tuple[tuple[str, str, Mapping[str, str]], ...] = (
     ("PLINK 1.9", "nmiss", {}),
     ("PLINK 1.9", "fa fu", {}),
     ("METAL", "markername allele1 direction", {}),
+    ("GWAS-VCF", "es lp alt", {}),
     ("FinnGen", "sebeta mlogp", {}),
     ("fastGWA", "af1 a1", {}),
 )  # fmt: skip
-
-
-def recognise(table: Table, named: Mapping[str, str] | None) -> tuple[str, dict[str, int]]:
-    """The format's name, and the column of each role."""
-    keys = set(map(heading_key, table.headings))
-    name, changes = next(
-        ((name, changes) for name, signs, changes in FORMATS if keys >= set(signs.split())),
-        ("general", {}),
-    )
-    return name, table.find({**ROLES, **changes}, named)

@@ -4,6 +4,7 @@ A reader names its columns by role, each with the headings it is known under. He
 compared in lower case, without punctuation, and may be regular expressions.
 """
 
+import contextlib
 import csv
 import re
 from collections import Counter
@@ -22,6 +23,8 @@ from pathprior.readers.files import PathLike, existing_file, open_bytes, open_te
 
 type Source = PathLike | pd.DataFrame
 type Roles = Mapping[str, str]  # role: its headings, separated by spaces, the preferred first
+# A format's name, the headings that give it away, and the roles that it reads differently.
+type Formats = tuple[tuple[str, str, Roles], ...]
 
 SEPARATORS = ("\t", ",", ";", "|", " ")
 MISSING = ["", "NA", "#NA", "N/A", "#N/A", "NaN", "nan", "-nan", "NAN", "na", "n/a", "NULL", "null"]
@@ -65,6 +68,17 @@ class Table:
                 if free and role not in found:
                     found[role] = self._unambiguous(free)
         return found
+
+    def recognise(
+        self, roles: Roles, formats: Formats, named: Mapping[str, str] | None
+    ) -> tuple[str, dict[str, int]]:
+        """The format's name, and the column of each role."""
+        keys = set(map(heading_key, self.headings))
+        name, changes = next(
+            ((name, changes) for name, signs, changes in formats if keys >= set(signs.split())),
+            ("general", {}),
+        )
+        return name, self.find({**roles, **changes}, named)
 
     def _unambiguous(self, columns: list[int]) -> int:
         first, heading = columns[0], self.headings[columns[0]]
@@ -129,6 +143,9 @@ class Table:
         """Floats, NaN where missing. Decimal commas are read, or grouped digits if `whole`."""
         numbers = values
         if not pd.api.types.is_numeric_dtype(values):
+            with contextlib.suppress(ValueError, TypeError):  # most text is plain, and casts fast
+                numbers = values.astype("float64[pyarrow]").astype(float)
+        if not pd.api.types.is_numeric_dtype(numbers):
             written = text(values).str.replace("\N{MINUS SIGN}", "-")
             written = written.mask(written.isin([*MISSING, "-"]))
             if whole:

@@ -55,10 +55,14 @@ def staged(directory: Path) -> Iterator[Path]:
         raise InputError(f"Results cannot be written in {directory} ({error}).") from None
 
 
+def inert(values: pd.Series) -> pd.Series:
+    return values.astype(str).str.replace(FORMULA, r"'\1", regex=True).fillna("")
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
     table = table.copy()
     for name in table.select_dtypes(["str", "object", "category"]):
-        table[name] = table[name].astype(str).str.replace(FORMULA, r"'\1", regex=True).fillna("")
+        table[name] = inert(table[name])
     table.to_csv(path, sep="\t", index=False, na_rep="NA", lineterminator="\n")
 
 

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
+from pathprior.errors import InputError, examples
 from pathprior.readers.files import PathLike
 from pathprior.results import folder
 
@@ -51,3 +53,23 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.top().to_html(index=False, float_format="{:.3g}".format, border=0)
+
+
+class SetResult(Result):
+    """A result with a row for each gene set."""
+
+    @property
+    def pathways(self) -> pd.DataFrame:
+        """One row for each set, best first. Sets that were not tested come last."""
+        return self.contents.tables["pathways"]
+
+    def index_of(self, pathway: str) -> int:
+        """A pathway's place among those tested, given its id or its name."""
+        for column in ("pathway", "name"):
+            rows = np.flatnonzero(self.pathways[column] == pathway)
+            if rows.size and rows[0] < self.contents.arrays["ranking"].size:
+                return int(self.contents.arrays["ranking"][rows[0]])
+        raise InputError(
+            f"{pathway!r} is not among the tested pathways ({examples(self.pathways['pathway'])})."
+        )
+

@@ -22,10 +22,22 @@ class GeneScores:
     neighbours: Neighbours | None = None
     correlation: Correlation | None = None  # between genes i < j; None for independent genes
     arrays: np.ndarray | None = None  # for the published form: a row of sums for each gene
+    signed: bool = False  # whether a column `z`, from gene-level input, has a sign
+    calibrated: bool = True  # whether that is a true z-score, and not a stand-in for ranks
+
+    def table(self) -> pd.DataFrame:
+        """The genes as they are reported."""
+        table = self.genes.reindex(columns=["gene", "symbol", "chrom", "start", "end", "n_snps"])
+        numbers = table[["start", "end", "n_snps"]].round().astype("Int64")
+        table = table.astype({"chrom": str}).assign(**numbers, score=self.genes["score"])
+        return table.join(self.genes.filter(["z"]))
+
+    def design(self, extra: pd.DataFrame | None = None) -> np.ndarray:
+        return design_matrix(pd.concat([self.covariates, extra], axis=1))
 
     def against_other_genes(self, extra: pd.DataFrame | None = None) -> "GeneScores":
         """Scores that are standard normal across the genome, with their correlation learnt."""
-        design = design_matrix(pd.concat([self.covariates, extra], axis=1))
+        design = self.design(extra)
         ld, measured = self._ld_index()
         scores = normalise(self.genes["score"].to_numpy(), design, np.where(measured, 0.0, ld))
         correlation = None
@@ -36,9 +48,9 @@ class GeneScores:
     def _ld_index(self) -> tuple[np.ndarray, np.ndarray]:
         """Each gene's LD in standard units, from the best source, and whether that is a panel."""
         proxies = self.covariates.filter(like="ld_proxy")
-        sizes = design_matrix(size_covariates(self.genes))
-        ld = _standardised(residual_of(_standardised(proxies.to_numpy()).sum(axis=1), sizes))
-        scores = self.covariates.reindex(columns=["log_ld_score"]).to_numpy()[:, 0]
+        sizes = design_matrix(size_covariates(self.genes.drop(columns="ld_score", errors="ignore")))
+        ld = _standardised(residual_of(_standardised(proxies.to_numpy(float)).sum(axis=1), sizes))
+        scores = self.covariates.reindex(columns=["log_ld_score"]).to_numpy(float)[:, 0]
         if (measured := np.isfinite(scores)).any():
             ld[measured] = _standardised(scores[measured])
         return ld, measured
@@ -54,6 +66,8 @@ def size_covariates(genes: pd.DataFrame) -> pd.DataFrame:
         covariates["log_snps"] = np.log(genes["n_snps"].clip(lower=1))
     if "start" in genes:
         covariates["log_length"] = np.log(genes["end"] - genes["start"] + 1000.0)
+    if "ld_score" in genes:
+        covariates["log_ld_score"] = np.log(genes["ld_score"].clip(lower=1.0))
     if "chrom" in genes:
         # X often has another sample size or dosage coding, which shifts all of its genes.
         covariates["on_x"] = (genes["chrom"] == "X") * 1.0

@@ -49,7 +49,13 @@ class Neighbours:
     def of(
         cls, genes: pd.DataFrame, spans: Spans | None = None, panel: sparse.csr_array | None = None
     ) -> "Neighbours":
-        starts, ends = (coordinates(genes["chrom"], genes[side]) for side in ("start", "end"))
+        """Genes with no location must come last. They are put out of each other's reach."""
+        placed = genes[["chrom", "start", "end"]].notna().all(axis=1).to_numpy()
+        apart = 2**41 + REACH * np.arange(len(genes))
+        starts, ends = (
+            np.where(placed, coordinates(genes["chrom"], genes[side].fillna(0)), apart)
+            for side in ("start", "end")
+        )
         return cls(starts, ends, spans, panel)
 
     def kernels(self, i: Rows, j: Rows) -> np.ndarray:

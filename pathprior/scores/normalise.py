@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 GENES_PER_COLUMN = 20
+KNOTS = (0.0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1.0)
 PROXY_RELIABILITY = 0.3  # the share of the log LD score's variance that a stand-in is trusted with
 
 
@@ -14,20 +15,23 @@ def rank_normal(values: np.ndarray) -> np.ndarray:
     return ndtri((ranks - 0.5) / values.size)
 
 
-def design_matrix(covariates: pd.DataFrame, squared: bool = True) -> np.ndarray:
+def design_matrix(covariates: pd.DataFrame) -> np.ndarray:
     """Orthogonal columns of unit variance that span the covariates and their squares.
 
     A missing value takes the mean, and gets an indicator. Extreme values are pulled in, so that a
     few genes cannot bend the fit. With too few genes to fit them all, later columns are left out.
     """
     linear, squares = [], []
-    for _, column in covariates.items():
+    for name, column in covariates.items():
         values = column.to_numpy(float)
         known = np.isfinite(values)
         if known.any() and np.ptp(values[known]) > 1e-9:
             standard = np.where(known, values - values[known].mean(), 0.0) / values[known].std()
             linear += [standard.clip(-4.0, 4.0)] + ([] if known.all() else [known * 1.0])
-            squares += [standard.clip(-3.0, 3.0) ** 2] if squared else []
+            squares += [standard.clip(-3.0, 3.0) ** 2]
+            if name == "expression":  # power rises with it in no simple way, so it gets a spline
+                ranks = column.rank(pct=True).fillna(0.5)
+                squares += [np.interp(ranks, KNOTS, peak) for peak in np.eye(len(KNOTS))]
     columns = (linear + squares)[: len(covariates) // GENES_PER_COLUMN]
     return orthonormal(np.array(columns).reshape(len(columns), len(covariates)).T)
 

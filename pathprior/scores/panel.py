@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pathprior.errors import InputError, examples
 from pathprior.inference.cache import cached_bytes
 from pathprior.ledger import Ledger
+from pathprior.readers.builds import detect_build
 from pathprior.readers.genome import coordinates
 from pathprior.readers.genotypes import Genotypes
 from pathprior.scores.alleles import CLEAR_FREQUENCY, minor_allele_sign, orientation
@@ -78,6 +79,22 @@ class Panel:
             return buffer.getvalue()
 
         return dict(np.load(io.BytesIO(cached_bytes("ld", name + digest.hexdigest(), serialise))))
+
+    @cached_property
+    def build(self) -> str | None:
+        return detect_build(self.variants["chrom"], self.variants["pos"])
+
+    def locate(self, snps: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+        """Give SNPs that have only names their positions in the panel."""
+        places = self.variants[["snp", "chrom", "pos"]].dropna().drop_duplicates("snp", keep=False)
+        located = snps.merge(places, on="snp")
+        if located.empty:
+            raise InputError(
+                f"The statistics have no positions, and none of their SNPs ({examples(snps['snp'])})"
+                f" is in the panel {self.genotypes.name} ({examples(places['snp'])})."
+            )
+        ledger.drop("SNPs with no position in the file or the panel", len(snps) - len(located))
+        return located
 
     def check_build(self, snps: pd.DataFrame) -> None:
         """SNPs that share a name should share a position."""

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from pathprior.errors import InputError
 from pathprior.ledger import Ledger
 from pathprior.models.gene_data import Ar1Moments
 from pathprior.scores import panel_moments
@@ -24,11 +23,6 @@ def signed_scores(
     ledger: Ledger,
 ) -> GeneScores:
     """The mean z of each gene over its null standard error: from the panel, else from AR(1)."""
-    if "z" not in snps:
-        raise InputError(
-            "The statistics have p-values but no direction of effect, which a signed model needs. "
-            "Give a file with z, beta or odds ratios, or use --model competitive."
-        )
     scores = (
         _under_ar1(snps, genes, margin, rho, ledger)
         if panel is None

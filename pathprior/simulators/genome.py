@@ -28,9 +28,13 @@ class Study:
             self.gwas.to_csv(file, sep="\t", index=False)
         self.genes.to_csv(paths["genes"], sep="\t", index=False, header=False)
         self.network.to_csv(paths["network"], sep="\t", index=False)
-        lines = ("\t".join([name, "", *genes]) + "\n" for name, genes in self.sets.items())
-        paths["pathways"].write_text("".join(lines), encoding="utf-8")
+        write_gmt(self.sets, paths["pathways"])
         return paths
+
+
+def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
+    lines = ("\t".join([name, "", *genes]) + "\n" for name, genes in sets.items())
+    path.write_text("".join(lines), encoding="utf-8")
 
 
 def simulate_study(

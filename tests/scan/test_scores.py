@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from builders import assert_within_error, linked_genotypes, write_plink
+from builders import assert_within_error, write_plink
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
@@ -16,6 +16,7 @@ from pathprior.scores.mapping import Spans, order_snps
 from pathprior.scores.neighbours import CAUTION, Neighbours
 from pathprior.scores.normalise import design_matrix, normalise
 from pathprior.scores.sign_free import log_mean_inverse_p, sum_of_squares_p
+from pathprior.simulators.selection import linked_genotypes
 
 
 def located(starts, length):

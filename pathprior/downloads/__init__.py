@@ -1,0 +1,1 @@
+"""Reference data, fetched on first use and cached."""

@@ -1,0 +1,62 @@
+"""Telling GRCh37 from GRCh38, by positions that one of them cannot have."""
+
+import numpy as np
+import pandas as pd
+
+from pathprior.errors import InputError
+
+# Chromosomes 1 to 22 and X.
+LENGTHS = {
+    "GRCh37": (
+        249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022,
+        141213431, 135534747, 135006516, 133851895, 115169878, 107349540, 102531392, 90354753,
+        81195210, 78077248, 59128983, 63025520, 48129895, 51304566, 155270560,
+    ),
+    "GRCh38": (
+        248956422, 242193529, 198295559, 190214555, 181538259, 170805979, 159345973, 145138636,
+        138394717, 133797422, 135086622, 133275309, 114364328, 107043718, 101991189, 90338345,
+        83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895,
+    ),
+}  # fmt: skip
+# The largest stretch with no sequence on a chromosome, in megabases, rounded inwards.
+GAPS = {
+    "GRCh37": {
+        1: (121.6, 142.5), 2: (92.4, 95.3), 3: (90.6, 93.5), 4: (49.7, 52.6), 5: (46.5, 49.4),
+        6: (58.9, 61.8), 7: (58.1, 61.0), 8: (43.9, 46.8), 9: (47.4, 65.3), 10: (39.3, 42.2),
+        11: (51.7, 54.6), 12: (34.9, 37.8), 13: (0, 19.0), 14: (0, 19.0), 15: (0, 20.0),
+        16: (35.4, 46.3), 17: (22.3, 25.2), 18: (15.5, 18.4), 19: (24.7, 27.6), 20: (26.4, 29.3),
+        21: (11.3, 14.2), 22: (0, 16.0), 23: (58.7, 61.6),
+    },
+    "GRCh38": {
+        1: (125.2, 143.1), 9: (45.6, 60.5), 13: (0, 16.0), 14: (0, 16.0), 15: (0, 17.0),
+        16: (38.3, 46.3), 21: (0, 5.0), 22: (0, 10.5),
+    },
+}  # fmt: skip
+FEWEST_WITNESSES = 3
+
+
+def detect_build(chrom: pd.Series, position: pd.Series) -> str | None:
+    """The build that the positions fit, if they rule the other one out."""
+    codes, positions = chrom.cat.codes.to_numpy(), position.to_numpy()
+    impossible = {}
+    for build, lengths in LENGTHS.items():
+        limits = np.zeros((3, 128), np.int32)
+        limits[0], limits[0, :23] = 2**31 - 1, lengths
+        for number, gap in GAPS[build].items():
+            limits[1:, number - 1] = np.multiply(gap, 1e6)
+        in_gap = (positions > limits[1][codes]) & (positions < limits[2][codes])
+        impossible[build] = np.count_nonzero(in_gap | (positions > limits[0][codes]))
+    best, other = sorted(impossible, key=impossible.__getitem__)
+    return best if impossible[other] >= max(FEWEST_WITNESSES, 10 * impossible[best]) else None
+
+
+def check_builds(builds: dict[str, str | None]) -> str | None:
+    """The build that the named inputs share, where any can be told."""
+    known = {name: build for name, build in builds.items() if build}
+    if len(set(known.values())) > 1:
+        listed = "; ".join(f"{name}: {build}" for name, build in known.items())
+        raise InputError(
+            f"The inputs are on different genome builds ({listed}). Give --genes and --ld on the "
+            "build of the study, or leave out --genes to have the right ones downloaded."
+        )
+    return next(iter(known.values()), None)
