@@ -14,7 +14,13 @@ RESOLUTION = 0.005  # |z| is rounded to this, so the mixture is evaluated at few
 
 
 def sample_enrichment(
-    z: np.ndarray, terms: np.ndarray, covariates: np.ndarray, grid: int, draws: int, chains: int, seed: int
+    z: np.ndarray,
+    terms: np.ndarray,
+    covariates: np.ndarray,
+    grid: int,
+    draws: int,
+    chains: int,
+    seed: int,
 ) -> dict[str, np.ndarray]:
     """Arrays by chain and draw: the model's sites, `diverging` and each gene's `log_likelihood`."""
     rounded = np.round(np.abs(z).clip(max=IDENTIFIED.largest_z) / RESOLUTION) * RESOLUTION

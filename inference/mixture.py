@@ -1,6 +1,7 @@
 """Evidence, p-values and gene effects of the directional and competitive forms, by quadrature."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -62,6 +63,23 @@ def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) 
     return Slab((fused, positive, scattered), prior.family_weights)
 
 
+def _rounds(slab: Slab, w: Columns) -> Callable[[PRNGKeyArray], tail.Round]:
+    """A round of importance draws, which are evaluated together with the data `w`."""
+    counts = [tail.NULL_DRAWS, *(math.ceil(weight * tail.SLAB_DRAWS) for weight in slab.weights)]
+    doubled = (1 + isinstance(family, Scattered) for family in slab.families)
+    columns = [counts[0], *(n * times for n, times in zip(counts[1:], doubled, strict=True))]
+    log_shares = np.log(np.divide(counts, sum(counts)))[:, None]
+
+    def draw_round(key: PRNGKeyArray) -> tail.Round:
+        null, *blocks = Normals.draw(key, len(w), columns)
+        drawn = [family.draw_data(b) for family, b in zip(slab.families, blocks, strict=True)]
+        log_bfs = slab.family_log_bfs(jnp.hstack([w, null.genes, *drawn]))
+        log_ratio = jnp.logaddexp(log_shares[0], logsumexp(log_shares[1:] + log_bfs, axis=0))
+        return slab.combine(log_bfs), log_ratio
+
+    return draw_round
+
+
 def assess(
     key: PRNGKeyArray,
     pathway: ScoredPathway,
@@ -69,22 +87,23 @@ def assess(
     prior: WeakEffectPrior = WEAK_EFFECTS,
 ) -> PathwayTest:
     slab = build_slab(pathway, one_sided, prior)
-    w = pathway.noise.whitener @ pathway.scores
-    counts = [tail.NULL_DRAWS, *(math.ceil(weight * tail.SLAB_DRAWS) for weight in slab.weights)]
-    columns = [
-        n * (1 + isinstance(f, Scattered)) for f, n in zip(slab.families, counts[1:], strict=True)
-    ]
-    log_shares = np.log(np.divide(counts, sum(counts)))[:, None]
-
-    def draw_round(key: PRNGKeyArray) -> tail.Round:
-        null, *blocks = Normals.draw(key, w.size, [counts[0], *columns])
-        drawn = [family.draw_data(b) for family, b in zip(slab.families, blocks, strict=True)]
-        log_bfs = slab.family_log_bfs(jnp.column_stack([w, null.genes, *drawn]))
-        log_ratio = jnp.logaddexp(log_shares[0], logsumexp(log_shares[1:] + log_bfs, axis=0))
-        return slab.combine(log_bfs), log_ratio
-
-    log_bf, p_value = tail.tail_probability(key, draw_round)
+    w = pathway.noise.whitener @ pathway.scores[:, None]
+    log_bf, p_value = tail.tail_probability(key, _rounds(slab, w))
     return PathwayTest(log_bf, jnp.zeros(()), *p_value)
+
+
+def assess_traits(
+    key: PRNGKeyArray,
+    pathway: ScoredPathway,
+    traits: Columns,
+    one_sided: bool,
+    prior: WeakEffectPrior = WEAK_EFFECTS,
+) -> PathwayTest:
+    """Traits that share V share the slab, and one simulation of its factor's null distribution."""
+    slab = build_slab(pathway, one_sided, prior)
+    log_bf = slab.log_bf(pathway.noise.whitener @ traits)
+    p_value = tail.shared_tails(key, _rounds(slab, traits[:, :0]), log_bf)
+    return PathwayTest(log_bf, jnp.zeros_like(log_bf), *p_value)
 
 
 def sample_effects(

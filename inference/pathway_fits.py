@@ -69,6 +69,20 @@ def assess(packed: Packed, form: Form) -> dict[str, Array]:
     return published_p_value.assess(packed.key(0), packed.published(form), prior)._asdict()
 
 
+def published_factor(packed: Packed, form: Form, target_error: float) -> dict[str, Array]:
+    """The published form's Bayes factor without its p-value, for simulation studies."""
+    from pathprior.inference.published_evidence import evidence
+
+    prior = PublishedPrior(rho=form.rho_prior)
+    return evidence(packed.key(0), packed.published(form), prior, target_error)._asdict()
+
+
+def assess_traits(packed: Packed, form: Form) -> dict[str, Array]:
+    """The same for each row of `packed.values`, as the scores of another trait."""
+    one_sided, traits = form.model == "competitive", packed.values.T
+    return mixture.assess_traits(packed.key(0), packed.scored(form), traits, one_sided)._asdict()
+
+
 def sample_posterior(
     packed: Packed, form: Form, chains: int, draws: int, warmup: int, given_association: bool
 ) -> dict[str, Array]:

@@ -92,7 +92,9 @@ def build_kernel(binary: bool) -> Kernel:
         scores = _scores(slots, response.by_snp, study)
         normals = jax.random.normal(normal_key, (capacity + state.covariates.size,))
         noise = shrinkage**0.5 * normals[:capacity] * scores.independent
-        effects = solve_triangular(scores.factor, shrinkage * scores.whitened + noise, lower=True, trans=1)
+        effects = solve_triangular(
+            scores.factor, shrinkage * scores.whitened + noise, lower=True, trans=1
+        )
         state = state._replace(
             slots=slots,
             beta=scores.loadings @ effects,

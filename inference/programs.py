@@ -20,16 +20,20 @@ type Mapping = Literal["once", "vmap", "in turn"]
 
 
 def run(
-    function: Callable[..., Any], inputs: Any, mapping: Mapping = "once", **settings: Hashable
+    function: Callable[..., Any],
+    inputs: Any,
+    mapping: Mapping = "once",
+    devices: tuple[jax.Device, ...] | None = None,
+    **settings: Hashable,
 ) -> Any:
     """`function(inputs, **settings)` in float64, as NumPy. It must return arrays or dicts of them.
 
-    With a `mapping`, it is applied along the first axis of the inputs.
+    With a `mapping`, it is applied along the first axis of the inputs, shared among any `devices`.
     """
     leaves, structure = jax.tree.flatten(inputs)
     with jax.enable_x64(True):
         shapes = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
-        program = _program(function, mapping, tuple(settings.items()), structure, shapes)
+        program = _program(function, mapping, tuple(settings.items()), structure, shapes, devices)
         return jax.device_get(program(*leaves))
 
 
@@ -40,10 +44,24 @@ def _program(
     settings: tuple[tuple[str, Hashable], ...],
     structure: Any,
     shapes: tuple[jax.ShapeDtypeStruct, ...],
+    devices: tuple[jax.Device, ...] | None,
 ) -> Callable[..., Any]:
     bound = partial(function, **dict(settings))
-    mapped = {"once": bound, "vmap": jax.vmap(bound), "in turn": partial(jax.lax.map, bound)}
-    jitted = jax.jit(lambda *leaves: mapped[mapping](jax.tree.unflatten(structure, leaves)))
+    mapped = {"once": bound, "vmap": jax.vmap(bound), "in turn": partial(_in_turn, bound)}
+
+    def flat(*leaves: Any) -> Any:
+        return mapped[mapping](jax.tree.unflatten(structure, leaves))
+
+    if devices is not None and devices != (jax.devices()[0],):
+        # Each device runs its share alone, so none waits for another's loops.
+        mesh, split = (
+            jax.sharding.Mesh(devices, ("pathways",)),
+            jax.sharding.PartitionSpec("pathways"),
+        )
+        return jax.jit(
+            jax.shard_map(flat, mesh=mesh, in_specs=split, out_specs=split, check_vma=False)
+        )
+    jitted = jax.jit(flat)
     if not function.__module__.startswith("pathprior.inference."):
         return jitted  # its source is not in the fingerprint
     name = f"{function.__module__}.{function.__qualname__}"
@@ -54,6 +72,13 @@ def _program(
     # On a CPU this compiles a fifth faster, and the code runs as fast.
     options = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else None
     return jax.jit(jax.export.deserialize(bytearray(trace)).call, compiler_options=options)
+
+
+def _in_turn(function: Callable[[Any], Any], inputs: tuple[Any, Any]) -> Any:
+    """The inputs come after flags that say which are wanted. The others give zeros, at no cost."""
+    jitted, first = jax.jit(function), jax.tree.map(lambda leaf: leaf[0], inputs[1])
+    blank = jax.tree.map(jax.numpy.zeros_like, jitted.eval_shape(first))
+    return jax.lax.map(lambda pair: jax.lax.cond(pair[0], jitted, lambda _: blank, pair[1]), inputs)
 
 
 @cache

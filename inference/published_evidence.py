@@ -42,7 +42,12 @@ class _Proposal(NamedTuple):
     cumulative: Float[Array, "nodes genes edges"]
 
 
-def evidence(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior = PUBLISHED) -> Evidence:
+def evidence(
+    key: PRNGKeyArray,
+    pathway: SnpPathway,
+    prior: PublishedPrior = PUBLISHED,
+    target_error: float = TARGET_ERROR,
+) -> Evidence:
     """Draw in rounds until the error meets its target, or a cap that falls with the size."""
     pilot_key, draw_key = jax.random.split(key)
     pilot = gibbs.sample_chain(pilot_key, pathway, prior, True, PILOT_WARMUP, PILOT_DRAWS)
@@ -59,7 +64,7 @@ def evidence(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior = PUB
     def unfinished(carry: tuple[Array, Array]) -> Array:
         log_bf, error = estimate(*carry)
         target = jnp.maximum(ERROR_PER_GENE * pathway.mask.sum(), RELATIVE_ERROR * jnp.abs(log_bf))
-        return (carry[0] < 3) | ((error > target.clip(TARGET_ERROR)) & (carry[0] < most_rounds))
+        return (carry[0] < 3) | ((error > target.clip(target_error)) & (carry[0] < most_rounds))
 
     def add_round(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         rounds, log_sums = carry

@@ -21,7 +21,7 @@ class Study(NamedTuple):
     covariates: Float[Array, "people covariates"]
     y: Float[Array, " people"]
     association: Float[Array, " snps"]  # Xᵀy
-    usable: Bool[Array, " snps"]  # False for padding
+    usable: Bool[Array, " snps"]  # False for padding, and for a SNP that is held as it is
     network: Network
 
 
@@ -63,6 +63,31 @@ def init(study: Study, capacity: int) -> SelectionState:
         field=study.network.fields[-1],
         coupling=jnp.zeros(()),
     )
+
+
+def focus_on(
+    snps: Int[Array, " chosen"], state: SelectionState, study: Study
+) -> tuple[SelectionState, Study, Array]:
+    """The problem of updating only these SNPs, and each of its SNPs' place in the whole study.
+
+    Selected SNPs that are not among them come along, held fixed.
+    """
+    places = jnp.concatenate([snps, state.slots.clip(0)])
+    among = state.slots[:, None] == snps
+    slots = jnp.where(among.any(axis=1), among.argmax(axis=1), snps.size + jnp.arange(len(among)))
+    network = study.network
+    part = study._replace(
+        genotypes=study.genotypes[places],
+        gram=study.gram[places[:, None], places],
+        association=study.association[places],
+        usable=study.usable[places] & (jnp.arange(places.size) < snps.size),
+        network=network._replace(
+            gene=network.gene[places],
+            gene_size=network.gene_size[places],
+            node=network.node[places],
+        ),
+    )
+    return state._replace(slots=jnp.where(state.slots == EMPTY, EMPTY, slots)), part, places
 
 
 def gene_marks(slots: Array, network: Network) -> tuple[Array, Array, Scalar]:

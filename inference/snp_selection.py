@@ -39,13 +39,13 @@ class _Active(NamedTuple):
 _SELECTED = 1000.0
 
 
-def build_kernel(binary: bool) -> Kernel:
+def build_kernel(binary: bool, moves: int = 12) -> Kernel:
     def kernel(
         key: PRNGKeyArray, state: SelectionState, study: Study
     ) -> tuple[SelectionState, SelectionInfo]:
         response_key, scale_key, uniform_key, normal_key = jax.random.split(key, 4)
         capacity, network = state.slots.size, study.network
-        uniforms = jax.random.uniform(uniform_key, (1 + 2 * capacity // 3, 3))
+        uniforms = jax.random.uniform(uniform_key, (1 + moves + capacity // 8, 3))
         normals = jax.random.normal(normal_key, (capacity + state.covariates.size,))
 
         response = shared.draw_response(response_key, state, study, binary)
@@ -76,7 +76,9 @@ def build_kernel(binary: bool) -> Kernel:
             covariates=shared.draw_covariates(normals[capacity:], response, study),
             sigma=sigma,
         )
-        return _draw_hyperparameters(uniforms[0], state, study), SelectionInfo(inclusion, moved.mean())
+        return _draw_hyperparameters(uniforms[0], state, study), SelectionInfo(
+            inclusion, moved.mean()
+        )
 
     return kernel
 
@@ -94,10 +96,11 @@ def _refresh(state: SelectionState, by_snp: PerSnp, study: Study) -> _Active:
     mean = covariance @ by_snp[slots]
     explained = (rows * (covariance @ rows)).sum(axis=0)
     information = jnp.diag(study.gram) + 1.0 / state.variance - explained
-    counts = jnp.zeros(by_snp.size).at[network.gene[slots]].add(filled * 1.0)
-    in_gene = counts[network.gene].at[slots].add(_SELECTED * filled)
+    genes = jnp.where(filled, network.gene[slots], -1)
+    in_gene = (genes[:, None] == network.gene).sum(axis=0, dtype=float)
+    in_gene = in_gene.at[slots].add(_SELECTED * filled)
     nodes = jnp.where(shared.gene_marks(slots, network)[1], network.node[slots], 0)
-    pull = network.weights[nodes].sum(axis=0, dtype=float)[network.node]
+    pull = network.weights[nodes[:, None], network.node].sum(axis=0, dtype=float)
     return _Active(slots, rows, covariance, mean, by_snp - mean @ rows, information, in_gene, pull)
 
 
@@ -119,18 +122,24 @@ def _conditional_probabilities(active: _Active, log_prior_odds: Callable[..., Ar
     return jax.nn.sigmoid(_log_odds(active, log_prior_odds).at[places].set(own, mode="drop"))
 
 
+def _movable(active: _Active, study: Study) -> Array:
+    return (active.slots != EMPTY) & study.usable[active.slots]
+
+
 def _move(
     uniforms: Array, active: _Active, study: Study, log_prior_odds: Callable[..., Array]
 ) -> tuple[_Active, Array]:
     # Half the time a selected SNP is set aside, and otherwise an empty slot is offered.
     filled = active.slots != EMPTY
-    candidates = jnp.where(uniforms[0] < 0.5, filled, ~filled)
-    slot = (jnp.cumsum(candidates) <= uniforms[1] * candidates.sum()).sum().clip(max=filled.size - 1)
+    candidates = jnp.where(uniforms[0] < 0.5, _movable(active, study), ~filled)
+    slot = (
+        (jnp.cumsum(candidates) <= uniforms[1] * candidates.sum()).sum().clip(max=filled.size - 1)
+    )
     possible, before = candidates.any(), active.slots[slot]
     active = _remove(active, slot, possible & (before != EMPTY), study)
 
     # A state with k + 1 SNPs leads to this choice 1/(k + 1) as often as the one without does.
-    log_odds = _log_odds(active, log_prior_odds) - jnp.log((active.slots != EMPTY).sum() + 1.0)
+    log_odds = _log_odds(active, log_prior_odds) - jnp.log(_movable(active, study).sum() + 1.0)
     top = log_odds.max().clip(0.0)
     choice = pick(uniforms[2], jnp.append(jnp.exp(log_odds - top), jnp.exp(-top)))
     adding = possible & (choice < log_odds.size)

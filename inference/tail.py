@@ -63,6 +63,25 @@ def tail_probability(
     return state.observed, bounded(tail, state.observed)
 
 
+def shared_tails(
+    key: PRNGKeyArray, draw_round: Callable[[PRNGKeyArray], Round], observed: Array
+) -> Tail:
+    """The tails of many factors, from one run of the most rounds. These hold no observed data."""
+    log_bf, log_ratio = (
+        x.ravel() for x in jax.lax.map(draw_round, jax.random.split(key, MOST_ROUNDS))
+    )
+    order = jnp.argsort(-log_bf)
+    weights = jnp.exp(-log_ratio[order])
+    sums = jnp.cumsum(jnp.pad(jnp.stack([weights, weights**2]), ((0, 0), (1, 0))), axis=1)
+    above, above_squared = sums[:, jnp.searchsorted(-log_bf[order], -observed, side="right")]
+    everything, all_squared = sums[:, -1]
+    p = above / everything
+    error = jnp.sqrt(
+        above_squared * ((1.0 - p) / above) ** 2 + (all_squared - above_squared) / everything**2
+    )
+    return bounded(Tail(jnp.where(error <= 0.5, jnp.log(p), jnp.inf), error), observed)
+
+
 def bounded(tail: Tail, log_bf: Scalar) -> Tail:
     """No Bayes factor's tail is above 1/BF."""
     bound = -jnp.maximum(log_bf, 0.0)

@@ -26,7 +26,11 @@ class IdentifiedPrior(NamedTuple):
     # The narrowest and widest scale of each grid, in standard errors. Effects under 2 can hardly
     # be told from none, so the first grid leaves them out. The others are for a study whose
     # effects are all weak: with no strong ones to take, they cannot drift towards the null.
-    grids: tuple[tuple[float, float], ...] = ((2.0, 2.0**6.5), (2.0**0.5, 2.0**1.5), (1.0, 2.0**1.5))
+    grids: tuple[tuple[float, float], ...] = (
+        (2.0, 2.0**6.5),
+        (2.0**0.5, 2.0**1.5),
+        (1.0, 2.0**1.5),
+    )
     grid_log_weights: tuple[float, ...] = (0.0, -1.0, -2.0)
     largest_z: float = 40.0  # a larger |z| says no more about whether a gene is associated
 

@@ -43,9 +43,9 @@ class WeakEffectPrior(NamedTuple):
     smoothing: tuple[float, ...] = (3.0, 30.0)  # κ
     shifts: tuple[float, ...] = (0.01, 0.05, 0.25)  # h
     # The rest is used by the competitive form alone.
-    family_weights: tuple[float, float, float] = (0.15, 0.6, 0.25)  # fused, module, scattered
+    family_weights: tuple[float, float, float] = (0.1, 0.75, 0.15)  # fused, module, scattered
     noncentralities: tuple[float, ...] = (2.0, 3.5, 5.0)
-    flat_share: float = 0.25
+    flat_share: float = 0.55
     scatter_shift: float = 1.5
     scatter_rate: float = 1.2
 

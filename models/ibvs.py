@@ -31,7 +31,7 @@ def fields(n_genes: int) -> np.ndarray:
 
 def effect_variances(n_people: int) -> np.ndarray:
     """The grid of s², from effects that the study could just detect to ones as large as the noise."""
-    return np.geomspace(min(8.0 / n_people, 0.25), 1.0, 8)
+    return np.geomspace(min(12.0 / n_people, 0.25), 1.0, 8)
 
 
 class Network(NamedTuple):
@@ -75,7 +75,9 @@ def snp(x: Array, w: Array, network: Network, y: Array, binary: bool) -> None:
     numpyro.factor("genes", genes + network.log_grid[row, column])
     numpyro.factor("snps", gamma @ each + leads @ constant)
 
-    slab = numpyro.sample("slab", dist.Normal(0.0, jnp.sqrt(variance)).expand(gamma.shape).to_event(1))
+    slab = numpyro.sample(
+        "slab", dist.Normal(0.0, jnp.sqrt(variance)).expand(gamma.shape).to_event(1)
+    )
     _observe(x @ numpyro.deterministic("beta", gamma * slab), w, y, binary)
 
 

@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 
 from pathprior.inference.runtime import numerics
+from pathprior.simulators.files import write_inputs
 from pathprior.simulators.genome import simulate_study
+
+# No test may reach the real sources. Nothing listens here; the download tests start their own.
+os.environ["PATHPRIOR_MIRROR"] = "http://127.0.0.1:9"
+os.environ["MPLBACKEND"] = "Agg"
 
 
 @pytest.fixture(scope="session")
@@ -31,4 +36,4 @@ def study():
 
 @pytest.fixture(scope="session")
 def study_files(study, tmp_path_factory):
-    return study.write(tmp_path_factory.mktemp("study"))
+    return write_inputs(study.inputs(), tmp_path_factory.mktemp("study"))

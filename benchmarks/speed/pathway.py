@@ -13,8 +13,8 @@ import pathprior
 from benchmarks.harness import Row
 from benchmarks.speed._shared import r_numbers, seconds, speed_up
 from pathprior.inference.batching import map_pathways
-from pathprior.inference.pathway_fits import Form, Packed, sample_posterior
-from pathprior.inference.published_evidence import evidence
+from pathprior.inference.pathway_fits import published_factor, sample_posterior
+from pathprior.inference.published_evidence import TARGET_ERROR
 from pathprior.inference.runtime import numerics
 from pathprior.models import gfhsvs
 from pathprior.simulators.case_control import Design, as_scan_inputs
@@ -30,10 +30,6 @@ cat(each(function() aSPUsPath(z, ld, snp.info = snps, gene.info = genes, n.perm 
     each(function() GatesSimes(p, ld, snps, genes)), each(function() Hyst(p, ld, snps, genes)))
 """
 SITES = ("theta", "tau2", "omega2", "lambda1_sq", "sigma2")
-
-
-def evidence_alone(packed: Packed, form: Form) -> dict:
-    return evidence(packed.key(0), packed.published(form))._asdict()
 
 
 def run() -> Iterator[Row]:
@@ -54,7 +50,7 @@ def run() -> Iterator[Row]:
     problem = pathprior.scan(**few, model="published", top=0).problem
     batch = partial(map_pathways, gather=problem.gather, sizes=problem.members.sizes,
                     form=problem.form)  # fmt: skip
-    factors = partial(batch, evidence_alone, stops_early=True)
+    factors = partial(batch, published_factor, stops_early=True, target_error=TARGET_ERROR)
     error = 1.96 * np.sqrt(np.mean(factors()["log_bf_se"] ** 2))
     yield Row("Published evidence: 95% error", f"±{error:.3f}", "±0.05", error <= 0.05)
     yield speed_up("Published evidence: aSPUsPath", seconds(factors) / 128, aspu, 20)

@@ -39,7 +39,9 @@ def run() -> Iterator[Row]:
         errors, covered = intervals(rng, np.full(REPLICATES, truth))
         bias, error = mean_and_error(errors)
         pooled.append(covered)
-        yield Row(f"Bias at α₁ = {truth:g}", f"{bias:+.3f} ± {error:.3f}", "under 0.05", abs(bias) < 0.05)
+        yield Row(
+            f"Bias at α₁ = {truth:g}", f"{bias:+.3f} ± {error:.3f}", "under 0.05", abs(bias) < 0.05
+        )
     measured, met = coverage(np.concatenate(pooled), 0.93, 0.97)
     yield Row("Coverage, α₁ from 0 to 1", measured, "93 to 97%", met)
     covered = intervals(rng, np.linspace(0, 1, REPLICATES // 2), model="published")[1]
@@ -68,7 +70,9 @@ def discovery(rng, truth: float, weak: bool) -> Iterator[Row]:
         false_share.append(np.sum(calls[0] & ~associated) / max(calls[0].sum(), 1))
     label = f"α₁ = {truth:g}" + ", weak effects" * weak
     rate, error = mean_and_error(np.array(false_share))
-    yield Row(f"Gene FDR, {label}", f"{rate:.3f} ± {error:.3f}", "0.05", rate <= 0.05 + ALLOWANCE * error)
+    yield Row(
+        f"Gene FDR, {label}", f"{rate:.3f} ± {error:.3f}", "0.05", rate <= 0.05 + ALLOWANCE * error
+    )
     ours, *others = np.mean(true, axis=0)
     gains = ours / np.array(others) - 1
     what = f"True genes gained over no annotation; over q-values, {label}"

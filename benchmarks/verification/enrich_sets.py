@@ -12,7 +12,7 @@ from benchmarks.harness import Row, data
 from benchmarks.speed._shared import r_numbers
 from benchmarks.verification._shared import ALLOWANCE, false_positives, mean_and_error
 from pathprior.simulators.enrichment import shifted_sets
-from pathprior.simulators.genome import write_gmt
+from pathprior.simulators.files import write_gmt
 
 FGSEA = """
 genes <- read.delim("{folder}/genes.tsv"); set.seed(1)
@@ -53,8 +53,12 @@ def real_tables(rng: np.random.Generator) -> Iterator[Row]:
     genes = pd.read_csv(path, index_col=0).dropna(subset="pvalue").sort_values("baseMean").index
     for name, pool in {"top 10%": genes[-1600:], "top 30%": genes[-4800:], "lower half": genes[:8000],
                        "all": genes}.items():  # fmt: skip
-        measured, met = rates(path, lambda pool=pool: rng.choice(pool, rng.integers(10, 200), False))
-        yield Row(f"HOXA1 knockdown, random sets by expression: {name}", measured, "0.05; 0.001", met)
+        measured, met = rates(
+            path, lambda pool=pool: rng.choice(pool, rng.integers(10, 200), False)
+        )
+        yield Row(
+            f"HOXA1 knockdown, random sets by expression: {name}", measured, "0.05; 0.001", met
+        )
 
     path = data("gene_stats/crohns.magma.genes.out.gz")
     ordered = pd.read_csv(path, sep="\t").sort_values(["CHR", "START"])["GENE"].to_numpy()
@@ -74,4 +78,6 @@ def many_null_sets(rng: np.random.Generator) -> Row:
         shares.append(called.isin(genes["gene"][~associated]).mean())
     rate, error = mean_and_error(np.array(shares))
     met = rate <= 0.05 + ALLOWANCE * error
-    return Row("Gene FDR after scanning 5,000 random sets", f"{rate:.3f} ± {error:.3f}", "0.05", met)
+    return Row(
+        "Gene FDR after scanning 5,000 random sets", f"{rate:.3f} ± {error:.3f}", "0.05", met
+    )

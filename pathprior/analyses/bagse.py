@@ -83,16 +83,22 @@ def bagse(
     if (load_zval and load_pval) or (separate_effects and not categories):
         raise InputError("--load_zval excludes --load_pval, and -a excludes --separate-effects.")
     ledger = Ledger()
-    genes = read_summary(data, "z" if load_zval else "p" if load_pval else "beta", categories, ledger)
+    genes = read_summary(
+        data, "z" if load_zval else "p" if load_pval else "beta", categories, ledger
+    )
     if annotations is None:
         levels = pd.Index(genes["category"].unique()).drop("0").sort_values()
         if len(levels) > (MOST_SEPARATE_CATEGORIES if separate_effects else MOST_JOINT_TERMS):
             raise InputError(f"There are {len(levels):,} categories. Is the last column right?")
-        terms = pd.DataFrame(genes["category"].to_numpy()[:, None] == levels.to_numpy(), columns=levels)
+        terms = pd.DataFrame(
+            genes["category"].to_numpy()[:, None] == levels.to_numpy(), columns=levels
+        )
     else:
         terms = read_annotations(annotations, genes["gene"], ledger)
     if len(genes) < FEWEST_GENES or terms.shape[1] > MOST_JOINT_TERMS:
-        raise InputError(f"Give {FEWEST_GENES} genes or more, and {MOST_JOINT_TERMS:,} terms or fewer.")
+        raise InputError(
+            f"Give {FEWEST_GENES} genes or more, and {MOST_JOINT_TERMS:,} terms or fewer."
+        )
 
     b, se, design = genes["b"].to_numpy(), genes["se"].to_numpy(), terms.to_numpy(float)
     with ledger.stage("Fitting"), numerics():
@@ -106,7 +112,9 @@ def bagse(
             # The prior is on the effect of one standard deviation of a continuous annotation.
             binary = np.isin(design, [0, 1]).all(axis=0)
             centre, spread = np.where(binary, 0, design.mean(0)), np.where(binary, 1, design.std(0))
-            groups = (design @ np.arange(1, 1 + binary.size)).astype(int) if separate_effects else None
+            groups = (
+                (design @ np.arange(1, 1 + binary.size)).astype(int) if separate_effects else None
+            )
             fit = fit_jointly(b / se, (design - centre) / spread, design[:, :0], groups)
             found = term_intervals(fit, np.arange(1 + binary.size))
             found.iloc[1:, :3] /= spread[:, None]

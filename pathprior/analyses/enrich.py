@@ -11,8 +11,8 @@ from scipy.special import log_ndtr
 from pathprior.analyses import enrich_published, enrich_sets, membership
 from pathprior.analyses.enrich_identified import Fit, fit_jointly, gene_posteriors, term_intervals
 from pathprior.analyses.enrich_result import EnrichResult
-from pathprior.analyses.enrich_sets import Loci
 from pathprior.analyses.gene_evidence import Scoring, score_genes, user_covariates
+from pathprior.analyses.loci import Loci
 from pathprior.analyses.membership import TESTED
 from pathprior.analyses.references import References
 from pathprior.errors import InputError, check_choice, check_range
@@ -97,6 +97,7 @@ def enrich(
         z, se = _z_and_scale(scores, extra, model == "published")
         largest = max_genes or (len(z) if len(sets.names) <= CHOSEN_SETS else 500)
         table, members = membership.resolve(sets, index, (min_genes, largest), ledger)
+        scores.genes["symbol"] = index.symbols()
         membership.mark_whole(table, len(z))
         tested = membership.tested_rows(table, sets.origin, ledger)
         members = members.take(tested)
@@ -113,9 +114,12 @@ def enrich(
             if model == "published" and len(names) > 1:
                 ledger.warn("With several sets and no --joint, genes are judged without them.")
 
-    found.insert(found.columns.get_loc("p_value") + 1, "q_value", q_values(found["p_value"].to_numpy()))
-    found["status"] = found.pop("status")
+    found.insert(
+        found.columns.get_loc("p_value") + 1, "q_value", q_values(found["p_value"].to_numpy())
+    )
     ranking = np.lexsort((-found["log_odds"], found["p_value"]))
+    found = found.join(enrich_sets.redundancy(found.iloc[ranking], study.loci, scores.genes, z))
+    found["status"] = found.pop("status")
     if not scores.calibrated:
         posteriors = (posteriors * np.nan).assign(significant=False)
     skipped = table[table["status"] != TESTED]
@@ -128,7 +132,9 @@ def enrich(
     arrays |= {"offsets": members.offsets, "genes": members.genes}
     ledger.absorb(references.ledger)
     used = pd.concat([scores.covariates, extra], axis=1)
-    ledger.read["covariates"] = [] if model == "published" else list(used.loc[:, used.nunique() > 1])
+    ledger.read["covariates"] = (
+        [] if model == "published" else list(used.loc[:, used.nunique() > 1])
+    )
     result = EnrichResult(Contents(ledger.record("enrich", options), tables, arrays=arrays))
     if out is not None:
         result.save(out)
@@ -225,7 +231,9 @@ def _as_categories(names: pd.DataFrame, study: _Study) -> tuple[pd.DataFrame, _S
         raise InputError("Every gene is in a set, which leaves none as the baseline category.")
     genes = np.argsort(codes, kind="stable")[codes.size - sizes.sum() :]
     members = membership.Membership(np.append(0, sizes.cumsum()), genes, codes.size)
-    labels = [" & ".join(names["pathway"][code >> names.index.to_numpy() & 1 == 1]) for code in present]
+    labels = [
+        " & ".join(names["pathway"][code >> names.index.to_numpy() & 1 == 1]) for code in present
+    ]
     table = pd.DataFrame({"pathway": labels, "name": labels, "n_genes": sizes, "status": TESTED})
     study.loci = Loci(members, study.loci.neighbours)
     return table, study

@@ -46,7 +46,12 @@ class Fit:
         design = np.column_stack([np.ones(z.size), terms])
         precision = np.full(terms.shape[1], WEAK_PRECISION) if precision is None else precision
         data = Annotated._make(
-            [padded(z, size), padded(design, size), np.append(0.0, precision), padded(indicators, size)]
+            [
+                padded(z, size),
+                padded(design, size),
+                np.append(0.0, precision),
+                padded(indicators, size),
+            ]
         )
         count = design.shape[1] + indicators.shape[1] * IDENTIFIED.n_scales
         starts = start.arrays["mode"] if start else np.full((len(IDENTIFIED.grids), count), np.nan)
@@ -78,7 +83,9 @@ def fit_jointly(
     precision = np.full(design.shape[1], WEAK_PRECISION)
     fit = Fit.of(z, design, groups, precision)
     for _ in range(2 if count > FEW_TERMS else 0):
-        mode, variance = (fit.arrays[name][fit.best, 1 : 1 + count] for name in ("mode", "variance"))
+        mode, variance = (
+            fit.arrays[name][fit.best, 1 : 1 + count] for name in ("mode", "variance")
+        )
         # What the data alone say of each term, as a normal.
         information = (1.0 / variance - precision[:count]).clip(1e-6)
         precision[:count] = _learnt_precision(mode / variance, information)
@@ -95,7 +102,9 @@ def _learnt_precision(scores: np.ndarray, information: np.ndarray) -> np.ndarray
     return precision.clip(WEAK_PRECISION)
 
 
-def term_intervals(fit: Fit, terms: np.ndarray, inflation: np.ndarray | None = None) -> pd.DataFrame:
+def term_intervals(
+    fit: Fit, terms: np.ndarray, inflation: np.ndarray | None = None
+) -> pd.DataFrame:
     """Profile estimates of the given coefficients, where 0 is the intercept."""
     from scipy.interpolate import CubicSpline
 

@@ -48,4 +48,6 @@ def scan_published(
     lanes = min(count, SETS_IN_A_CALL)
     batches = (np.arange(at, at + lanes).clip(max=count - 1) for at in range(0, count, lanes))
     parts = [programs.run(bagse_em.fit_sets, (data, matrix[rows].toarray())) for rows in batches]
-    return _wald(*(np.concatenate([p[name] for p in parts])[:count] for name in ("log_odds", "error")))
+    return _wald(
+        *(np.concatenate([p[name] for p in parts])[:count] for name in ("log_odds", "error"))
+    )

@@ -14,6 +14,7 @@ from pathprior.results.result import SetResult
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.axes import Axes
 
 MOST_SAMPLED_SETS = 50
 
@@ -55,6 +56,18 @@ class EnrichResult(SetResult):
         samples = sample_enrichment(z, terms, covariates, grid, draws, chains, seed)
         observed = pd.Series(arrays["z"], self.genes["gene"])
         return _as_arviz(samples, names, observed)
+
+    def plot_forest(self, n: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """The log odds ratios of the best sets, with their intervals."""
+        from pathprior.plots import charts
+
+        return charts.plot_forest(self.top(n), ax)
+
+    def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
+        """The sets' p-values against those of a null scan."""
+        from pathprior.plots import charts
+
+        return charts.plot_qq(self.pathways["p_value"].dropna().to_numpy(), ax)
 
 
 def _as_arviz(samples: dict[str, np.ndarray], names: list[str], z: pd.Series) -> "xr.DataTree":

@@ -1,56 +1,18 @@
 """The enrichment of many sets, one at a time, and what they add to the evidence for each gene."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logsumexp, ndtr
 
 from pathprior.analyses.enrich_identified import Fit, padded, two_sided
-from pathprior.analyses.membership import Membership
+from pathprior.analyses.loci import Loci, driver_names
 from pathprior.inference import enrichment_fit, programs, set_profiles
 from pathprior.inference.set_profiles import SHIFTS, SetSums
 from pathprior.models.bagse import IDENTIFIED
-from pathprior.scores.neighbours import Neighbours
 
-LOCUS_GAP = 500_000  # genes of a set that are closer than this count as one locus
 UNSIGNED_SHARE = 1.0 / 3.0  # of the level, for the test that ignores signs
 N_FEATURES = 2
-
-
-@dataclass
-class Loci:
-    """Each set's genes, grouped into runs along the genome. Without locations each is alone."""
-
-    members: Membership
-    neighbours: Neighbours | None
-
-    @cached_property
-    def first(self) -> np.ndarray:
-        """The first slot of each locus."""
-        genes, owners = self.members.genes, self.members.owners
-        if self.neighbours is None:
-            return np.arange(genes.size)
-        gaps = self.neighbours.starts[genes[1:]] - self.neighbours.ends[genes[:-1]]
-        return np.flatnonzero(np.append(True, (gaps > LOCUS_GAP) | (owners[1:] != owners[:-1])))
-
-    def per_set(self, by_slot: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_slot, self.members.offsets[:-1])
-
-    def per_locus(self, by_slot: np.ndarray) -> np.ndarray:
-        """For each slot, the sum over its locus."""
-        if self.neighbours is None:
-            return by_slot
-        return np.add.reduceat(by_slot, self.first).repeat(np.diff(self.first, append=by_slot.size))
-
-    def inflation(self, residuals: np.ndarray) -> np.ndarray:
-        """A sandwich variance over loci, relative to the one over genes. It is never below 1."""
-        if self.neighbours is None:
-            return np.ones(self.members.sizes.size)
-        scores = residuals[self.members.genes]
-        clustered = self.per_set(scores * self.per_locus(scores))
-        return np.maximum(clustered / (self.per_set(scores**2) + 1e-300), 1.0)
+MOST_GROUPED = 1000
 
 
 def scan_sets(fit: Fit, loci: Loci, signed: bool) -> pd.DataFrame:
@@ -82,17 +44,25 @@ def _direction(table: pd.DataFrame, one_way: pd.Series) -> np.ndarray:
     depleted = (table["log_odds"] < 0) & (table["p_unsigned"] < one_way)
     # Both ways, if the weaker side is enriched too, by at least a third as much.
     sides = table[["log_odds_up", "log_odds_down"]]
-    both = (table[["p_up", "p_down"]].max(axis=1) < 0.05) & (3 * sides.min(axis=1) > sides.max(axis=1))
+    both = (table[["p_up", "p_down"]].max(axis=1) < 0.05) & (
+        3 * sides.min(axis=1) > sides.max(axis=1)
+    )
     up = table["p_up"] < table["p_down"]
     return np.select([depleted, both, up], ["depleted", "both", "up"], "down")
 
 
 def _estimate(
-    fit: Fit, loci: Loci, models: dict[str, np.ndarray], log_weights: np.ndarray, with_interval: bool
+    fit: Fit,
+    loci: Loci,
+    models: dict[str, np.ndarray],
+    log_weights: np.ndarray,
+    with_interval: bool,
 ) -> dict[str, np.ndarray]:
     log_odds, log_factor = models["log_odds"], models["log_factor"]
     tables = programs.run(set_profiles.shift_tables, (log_odds, log_factor))[: fit.n_genes]
-    inside = (loci.members.matrix() @ tables.reshape(fit.n_genes, -1)).reshape(-1, *tables.shape[1:])
+    inside = (loci.members.matrix() @ tables.reshape(fit.n_genes, -1)).reshape(
+        -1, *tables.shape[1:]
+    )
     # The covariates are centred, so the mean of the log odds is the intercept.
     intercept = log_odds[:, : fit.n_genes].mean(axis=1, keepdims=True)
     total = tables.sum(axis=0) + _log_share_prior(intercept + SHIFTS) - _log_share_prior(intercept)
@@ -148,6 +118,30 @@ def cross_fitted_features(fit: Fit, loci: Loci) -> np.ndarray:
     np.maximum.at(largest, genes, estimates)
     summed = np.bincount(genes, estimates, fit.n_genes)
     return np.column_stack([np.arcsinh(summed), largest])
+
+
+def redundancy(found: pd.DataFrame, loci: Loci, genes: pd.DataFrame, z: np.ndarray) -> pd.DataFrame:
+    """For the enriched sets with q < 0.05: `drivers`, and the `group` whose lead holds most of their
+    evidence. `found` is best first, and indexed by each set's place."""
+    leading = found[found["q_value"] < 0.05]
+    depleted = (
+        leading["direction"] == "depleted" if "direction" in leading else leading["log_odds"] < 0
+    )
+    leading = leading[~depleted & leading.index.isin(range(loci.members.sizes.size))].head(
+        MOST_GROUPED
+    )
+    members = loci.members.take(leading.index.to_numpy())
+    matrix, evidence = members.matrix(), (np.abs(z) - 2.0).clip(0.0)
+    shared = ((matrix * evidence.clip(max=1.0)) @ matrix.T).toarray()
+    leads: list[int] = []
+    groups = []
+    for row, overlaps in enumerate(shared):
+        if not leads or overlaps[leads].max() <= 0.5 * overlaps[row]:
+            leads.append(row)
+        groups.append(leads[overlaps[leads].argmax()] if leads[-1] != row else row)
+    columns = {"group": leading["pathway"].to_numpy()[groups]}
+    columns["drivers"] = driver_names(members, evidence, genes["symbol"])
+    return pd.DataFrame(columns, leading.index, dtype=str)
 
 
 def baseline_fit(z: np.ndarray, covariates: np.ndarray) -> Fit:

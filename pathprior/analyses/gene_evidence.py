@@ -15,7 +15,7 @@ from pathprior.readers.gene_stats import GeneStatistics, genes_of
 from pathprior.readers.significance import refuse_thresholded
 from pathprior.readers.statistics import has_snps, open_statistics
 from pathprior.readers.sumstats import snps_of
-from pathprior.readers.tables import Source
+from pathprior.readers.tables import Source, Table
 from pathprior.scores.gene_scores import GeneScores, size_covariates
 from pathprior.scores.mapping import order_snps, outside_mhc
 from pathprior.scores.neighbours import Neighbours
@@ -40,33 +40,39 @@ def score_genes(
         table = open_statistics(stats, scoring.columns, ledger)
         if not has_snps(table, scoring.columns):
             return from_genes(genes_of(table, scoring.columns, ledger), references, scoring, ledger)
-        panel, weights = references.panel, references.weights
-        snps = snps_of(table, scoring.columns, ledger, panel is not None or weights is not None)
-    refuse_thresholded(table.name, snps["neg_log10_p"].to_numpy(), "SNPs")
-    if scoring.signed and "z" not in snps:
-        raise _unsigned()
-    if "pos" not in snps and panel is None:
-        raise table.lacks(
-            "chromosomes and positions",
-            "Name them with --columns chrom=HEADING,pos=HEADING, or give a panel with --ld to "
-            "take them from.",
-        )
+        snps, genes = read_snps(table, references, scoring, ledger)
+    panel, margin = references.panel, round(1000 * scoring.window)
     with ledger.stage("Scoring genes"):
-        if panel is not None and "pos" not in snps:
-            snps = panel.locate(snps, ledger)
-        genes = references.locations(snps, ledger)
-        if panel is not None:
-            panel.check_build(snps)
-        snps = order_snps(snps, scoring.competitive, ledger, keep_ids=weights is not None)
-        if scoring.competitive:
-            genes = outside_mhc(genes, ledger)
-        margin = round(1000 * scoring.window)
-        if weights is not None:
+        if references.weights is not None and scoring.signed:
             index = references.index(genes)
-            return weighted_scores(snps, index, weights, panel, scoring.rho, ledger)
+            return weighted_scores(snps, index, references.weights, panel, scoring.rho, ledger)
         if scoring.signed:
             return signed_scores(snps, genes, margin, panel, scoring.rho, ledger)
         return sign_free_scores(snps, genes, margin, panel, ledger)
+
+
+def read_snps(
+    table: Table, references: References, scoring: Scoring, ledger: Ledger
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The SNPs in genome order, and the genes of their build."""
+    panel, weighted = references.panel, references.weights is not None
+    snps = snps_of(table, scoring.columns, ledger, with_ids=panel is not None or weighted)
+    refuse_thresholded(table.name, snps["neg_log10_p"].to_numpy(), "SNPs")
+    if scoring.signed and "z" not in snps:
+        raise _unsigned()
+    if "pos" not in snps:
+        if panel is None:
+            raise table.lacks(
+                "chromosomes and positions",
+                "Name them with --columns chrom=HEADING,pos=HEADING, or give a panel with --ld to "
+                "take them from.",
+            )
+        snps = panel.locate(snps, ledger)
+    genes = references.locations(snps, ledger)
+    if panel is not None:
+        panel.check_build(snps)
+    snps = order_snps(snps, scoring.competitive, ledger, keep_ids=weighted)
+    return snps, outside_mhc(genes, ledger) if scoring.competitive else genes
 
 
 def from_genes(
@@ -74,7 +80,7 @@ def from_genes(
 ) -> GeneScores:
     if scoring.signed and not statistics.signed:
         raise _unsigned()
-    if references.snp_weights is not None or scoring.rho is not None:
+    if (scoring.signed and references.snp_weights is not None) or scoring.rho is not None:
         raise InputError("--snp-weights and --rho apply to SNPs, but the statistics are of genes.")
     if not (statistics.calibrated or scoring.competitive):
         raise InputError("A self-contained test needs z-scores or p-values, not rank scores.")

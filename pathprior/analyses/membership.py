@@ -42,6 +42,10 @@ class Membership:
         slots = ranges(self.offsets[sets], self.offsets[sets + 1])
         return Membership(np.append(0, self.sizes[sets].cumsum()), self.genes[slots], self.n_genes)
 
+    def where(self, keep: np.ndarray) -> "Membership":
+        """Only the slots where `keep` holds."""
+        return Membership(np.append(0, keep.cumsum())[self.offsets], self.genes[keep], self.n_genes)
+
     def matrix(self) -> sparse.csr_array:
         """Sets by genes."""
         shape = (self.sizes.size, self.n_genes)
@@ -59,9 +63,16 @@ class Membership:
 
 
 def resolve(
-    sets: GeneSets, index: GeneIndex, limits: tuple[int, int], ledger: Ledger
+    sets: GeneSets,
+    index: GeneIndex,
+    limits: tuple[int, int],
+    ledger: Ledger,
+    held: Rows | None = None,
 ) -> tuple[pd.DataFrame, Membership]:
-    """A row for every set, with its `n_genes` and `status`, and the members of those tested."""
+    """A row for every set, with its `n_genes` and `status`, and the members of all of them.
+
+    The sets `held` are conditioned on: their genes are taken out of every set.
+    """
     n_genes, found = len(index.genes), index.find(sets.members["gene"])
     unmatched = sets.members["gene"][found < 0].unique()
     if (found < 0).all():
@@ -74,10 +85,15 @@ def resolve(
     ledger.read["pathways"]["genes_found_through_gene_ids"] = index.linked
     keys = np.sort((sets.members["set"].to_numpy() * n_genes + found)[found >= 0])
     owners, genes = np.divmod(keys[np.append(True, keys[1:] != keys[:-1])], n_genes)
+    if held is not None:
+        free = ~np.isin(genes, genes[np.isin(owners, held)])
+        owners, genes = owners[free], genes[free]
     sizes = np.bincount(owners, minlength=len(sets.names))
     table = sets.names.assign(n_genes=sizes, status=TESTED)
     table.loc[sizes < limits[0], "status"] = f"fewer than {limits[0]} scored genes"
     table.loc[sizes > limits[1], "status"] = f"more than {limits[1]} scored genes"
+    if held is not None:
+        table.loc[held, "status"] = "conditioned on"
     everything = Membership(np.append(0, sizes.cumsum()), genes, n_genes)
     return table, everything
 

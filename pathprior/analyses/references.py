@@ -1,5 +1,6 @@
 """What does not depend on the trait: read once, and downloaded where a name is given."""
 
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathprior.ledger import Ledger
 from pathprior.readers.builds import check_builds, detect_build
 from pathprior.readers.files import PathLike
 from pathprior.readers.gene_ids import GeneIndex
-from pathprior.readers.gene_links import read_gene_links
+from pathprior.readers.gene_links import GeneLinks, read_gene_links
 from pathprior.readers.gene_sets import GeneSets, SetSource, read_gene_sets
 from pathprior.readers.genotypes import Genotypes, open_genotypes
 from pathprior.readers.locations import read_locations
@@ -31,7 +32,8 @@ class References:
     ld: PathLike | Genotypes | None = None
     snp_weights: Source | None = None
     ledger: Ledger = field(default_factory=Ledger)
-    _links: pd.Series | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _links: GeneLinks | None = None
     _locations: dict[str | None, pd.DataFrame] = field(default_factory=dict)
 
     def _fetch(self, name: str) -> Path:
@@ -63,11 +65,18 @@ class References:
     def weights(self) -> pd.DataFrame | None:
         return None if self.snp_weights is None else read_snp_weights(self.snp_weights, self.ledger)
 
+    def preload(self) -> None:
+        """Read all that every trait needs, so that a bad file fails before any of them."""
+        _ = self.sets, self.edges, self.panel, self.weights
+        if self.genes is not None:
+            self._read_locations(None)
+
     def index(self, genes: pd.DataFrame) -> GeneIndex:
-        def links(needed: bool) -> pd.Series | None:
-            if self._links is None and (needed or self.gene_ids is not None):
-                source = self._fetch("gene-ids") if self.gene_ids is None else self.gene_ids
-                self._links = read_gene_links(source, self.ledger)
+        def links(needed: bool) -> GeneLinks | None:
+            with self._lock:
+                if self._links is None and (needed or self.gene_ids is not None):
+                    source = self._fetch("gene-ids") if self.gene_ids is None else self.gene_ids
+                    self._links = read_gene_links(source, self.ledger)
             # A download serves only where it is needed, so no result depends on what is cached.
             return self._links if needed or self.gene_ids is not None else None
 
@@ -91,12 +100,15 @@ class References:
                 "The genome build cannot be told from these positions. Give gene locations with "
                 "--genes FILE, or name the build: --genes genes-grch37 or --genes genes-grch38."
             )
-        return self._read_locations(f"genes-{build.lower()}")
+        with self._lock:
+            return self._read_locations(f"genes-{build.lower()}")
 
     def _read_locations(self, name: str | None) -> pd.DataFrame:
         if name not in self._locations:
             given = name or self.genes
-            source = self._fetch(name) if name else self._named(given, ("genes-grch37", "genes-grch38"))
+            source = (
+                self._fetch(name) if name else self._named(given, ("genes-grch37", "genes-grch38"))
+            )
             genes = read_locations(source, self.ledger)
             if source is not given and self.ld is None:
                 genes = self._with_ld_scores(genes)

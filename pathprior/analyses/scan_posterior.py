@@ -23,6 +23,7 @@ def draw_posterior(
     chains: int = CHAINS,
     given_association: bool = True,
     on_progress: Callable[[float], None] = lambda share: None,
+    device: str | None = None,
 ) -> dict[str, np.ndarray]:
     """Arrays by pathway, chain, draw and, for some, padded gene."""
     return map_pathways(
@@ -32,6 +33,7 @@ def draw_posterior(
         batch_size=1,
         buckets=BUCKETS if problem.form.model == "published" else COARSE_BUCKETS,
         on_progress=on_progress,
+        device=device,
         form=problem.form,
         chains=chains,
         draws=draws,
@@ -46,12 +48,13 @@ def leading_effects(
     names: list[str],
     genes: pd.DataFrame,
     on_progress: Callable[[float], None],
+    device: str | None,
 ) -> tuple[pd.DataFrame, xr.DataTree]:
     """Each gene's effect in each of these pathways, given that the pathway is associated."""
     from arviz_stats.base import array_stats
 
     length = 1000 if problem.form.model == "published" else 250
-    draws = draw_posterior(problem, pathways, length, on_progress=on_progress)
+    draws = draw_posterior(problem, pathways, length, on_progress=on_progress, device=device)
     members = problem.members.take(pathways)
     theta = np.concatenate([x[..., :n] for x, n in zip(draws["theta"], members.sizes, strict=True)],
                            axis=-1)  # fmt: skip

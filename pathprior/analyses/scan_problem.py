@@ -1,5 +1,6 @@
 """Everything that inference needs from a scan, and its packing into padded arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,8 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from pathprior.analyses.membership import Membership, Rows
-from pathprior.inference.pathway_fits import Form, Packed
+from pathprior.inference.batching import map_pathways
+from pathprior.inference.pathway_fits import Form, Packed, assess
 from pathprior.scores.mapping import ranges
+
+SMALLEST_P = 1e-300
 
 
 class _Slots(NamedTuple):
@@ -39,6 +43,26 @@ class ScanProblem:
             _dense(m, slots, mask.shape) for m in (self.edges, self.correlations)
         )
         return Packed._make([self.streams[pathways], values, edges, correlations, mask])
+
+    def test(
+        self, function: Callable[..., dict] = assess, **batching: Any
+    ) -> dict[str, np.ndarray]:
+        """The fields of `PathwayTest` for every pathway, and `p_value`."""
+        tests = map_pathways(
+            function, self.gather, self.members.sizes, stops_early=True, form=self.form, **batching
+        )
+        return tests | {"p_value": np.exp(tests["log_p"]).clip(SMALLEST_P, 1.0)}
+
+    def restricted(self, pathways: Rows, keep: np.ndarray) -> "ScanProblem":
+        """These pathways, with only their slots where `keep` holds. None may be left empty."""
+        slots = ranges(self.members.offsets[pathways], self.members.offsets[pathways + 1])[keep]
+        edges, correlations = (
+            matrix[slots][:, slots] for matrix in (self.edges, self.correlations)
+        )
+        members = self.members.take(pathways).where(keep)
+        return ScanProblem(
+            self.form, members, self.values, edges, correlations, self.streams[pathways]
+        )
 
     def edge_counts(self) -> Rows:
         return np.diff(self.edges.indptr[self.members.offsets])

@@ -14,6 +14,7 @@ from pathprior.results.result import SetResult
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
 
 
 class ScanResult(SetResult):
@@ -64,3 +65,27 @@ class ScanResult(SetResult):
             for name, values in sampled.items()
         }
         return posterior_tree(variables, {"gene": genes})
+
+    def plot_graph(self, pathway: str, ax: "Axes | None" = None) -> "Axes":
+        """The pathway's graph, with its genes coloured by their posterior effects."""
+        from pathprior.plots import graph
+
+        return graph.plot_graph(self.graph(pathway), self._mean_effects(pathway), ax)
+
+    def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
+        """The pathways' p-values against those of a null scan."""
+        from pathprior.plots import charts
+
+        return charts.plot_qq(self.pathways["p_value"].dropna().to_numpy(), ax)
+
+    def plot_manhattan(self, ax: "Axes | None" = None) -> "Axes":
+        """Gene scores along the genome."""
+        from pathprior.plots import charts
+
+        return charts.plot_genome(self.genes, "score", "start", "Gene score", ax)
+
+    def _mean_effects(self, pathway: str) -> pd.Series:
+        saved = self.effects[self.effects["pathway"] == pathway]
+        if saved.empty:
+            return self.fit(pathway)["posterior"]["theta"].mean(("chain", "draw")).to_series()
+        return saved.set_index("gene")["mean"]

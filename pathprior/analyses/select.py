@@ -50,7 +50,7 @@ def select(
     screen: float | None = None,
     folds: int | None = None,
     precision: float = 0.02,
-    max_sweeps: int = 10_000,
+    max_sweeps: int = 20_000,
     seed: int = 0,
     progress: bool = False,
     out: PathLike | None = None,
@@ -125,7 +125,9 @@ def select(
     )
     arrays, run["predictor"] = predictor_contents(predictor, cohort, names)
     ledger.absorb(references.ledger)
-    result = SelectResult(Contents(ledger.record("select", options) | run, tables, posterior, arrays))
+    result = SelectResult(
+        Contents(ledger.record("select", options) | run, tables, posterior, arrays)
+    )
     if out is not None:
         result.save(out)
     return result
@@ -138,7 +140,9 @@ def _complete(y: np.ndarray, covariates: pd.DataFrame, binary: bool, ledger: Led
         raise InputError(f"Only {people.size} people have genotypes, the trait and all covariates.")
     cases = y[people].sum()
     if np.ptp(y[people]) == 0 or (binary and min(cases, people.size - cases) < FEWEST_IN_A_CLASS):
-        raise InputError("The trait is constant, or has under 5 cases or controls, in these people.")
+        raise InputError(
+            "The trait is constant, or has under 5 cases or controls, in these people."
+        )
     return people
 
 
@@ -147,7 +151,9 @@ def _genes(
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame, sparse.csr_array]:
     """The SNPs to use, the gene of each, those genes, and the edges among them."""
     variants = source.variants
-    placed = variants[variants["chrom"].notna() & (variants["pos"] > 0)].sort_values(["chrom", "pos"])
+    placed = variants[variants["chrom"].notna() & (variants["pos"] > 0)].sort_values(
+        ["chrom", "pos"]
+    )
     ledger.drop("SNPs with no chromosome or position", len(variants) - len(placed))
     genes = references.locations(placed, ledger)
     owner = assign_genes(placed, genes, round(1000 * window))
@@ -156,7 +162,11 @@ def _genes(
             f"No SNP of {source.name} lies in any gene. Check that --genes is on their build."
         )
     index = references.index(genes)
-    edges = None if references.edges is None else membership.gene_network(references.edges, index, ledger)
+    edges = (
+        None
+        if references.edges is None
+        else membership.gene_network(references.edges, index, ledger)
+    )
     keep = np.ones(owner.size, bool)
     if references.pathways is not None:
         _, members = membership.resolve(references.sets, index, (0, len(genes)), ledger)

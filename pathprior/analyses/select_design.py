@@ -178,7 +178,9 @@ def build_design(cohort: Cohort, chosen: Rows, model: str) -> Design:
 
 
 def _network(cohort: Cohort, chosen: Rows, size: int, model: str) -> tuple[Network, float]:
-    sizes = np.bincount(cohort.owners[~np.isnan(cohort.marginal[0])], minlength=cohort.edges.shape[0])
+    sizes = np.bincount(
+        cohort.owners[~np.isnan(cohort.marginal[0])], minlength=cohort.edges.shape[0]
+    )
     tried = np.flatnonzero(sizes)
     edges = cohort.edges[tried][:, tried]
     weights = network_prior.normalised(edges)

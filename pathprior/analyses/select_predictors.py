@@ -95,4 +95,6 @@ def accuracy(y: np.ndarray, prediction: np.ndarray, binary: bool) -> float:
     if not binary:
         return float(1.0 - np.mean((y - prediction) ** 2) / y.var())
     cases = y.sum()
-    return float((stats.rankdata(prediction) @ y - cases * (cases + 1) / 2) / (cases * (y.size - cases)))
+    return float(
+        (stats.rankdata(prediction) @ y - cases * (cases + 1) / 2) / (cases * (y.size - cases))
+    )

@@ -1,7 +1,7 @@
 """The result of a selection, and its predictions for new people."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from pathprior.readers.tables import Source
 from pathprior.results import folder
 from pathprior.results.result import Result
 from pathprior.scores.alleles import orientation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 IDENTITY = ("snp", "chrom", "pos", "effect_allele", "other_allele")
 PEOPLE_IN_A_BLOCK = 5000
@@ -44,7 +47,10 @@ class SelectResult(Result):
         return self.contents.tables["snps"]
 
     def predict(
-        self, genotypes: PathLike | Genotypes, pheno: Source | None = None, ledger: Ledger | None = None
+        self,
+        genotypes: PathLike | Genotypes,
+        pheno: Source | None = None,
+        ledger: Ledger | None = None,
     ) -> pd.DataFrame:
         """The probability of being a case, or the expected trait. `pheno` holds any covariates."""
         ledger, arrays = ledger or Ledger(), self.contents.arrays
@@ -59,7 +65,9 @@ class SelectResult(Result):
                 ". They are matched by name or position, and must have the same alleles."
             )
         if (sign == 0).any():
-            ledger.warn(f"{(sign == 0).sum():,} of the fit's SNPs are absent, and taken at their means.")
+            ledger.warn(
+                f"{(sign == 0).sum():,} of the fit's SNPs are absent, and taken at their means."
+            )
         predictor = Predictor(
             rows, arrays["flipped"] ^ (sign < 0), arrays["means"], effects, arrays["coefficients"],
             self.run["predictor"]["link"],
@@ -72,6 +80,12 @@ class SelectResult(Result):
             predictions.append(predictor(counts, covariates[people], self.run["options"]["coding"]))
         table = source.people[["IID"]].assign(prediction=np.concatenate(predictions))
         return table.assign(FID=source.people["FID"])
+
+    def plot_inclusion(self, ax: "Axes | None" = None) -> "Axes":
+        """Inclusion probabilities along the genome, with the credible sets marked."""
+        from pathprior.plots import charts
+
+        return charts.plot_genome(self.snps, "pip", "pos", "Inclusion probability", ax)
 
     def _find_snps(self, source: Genotypes) -> tuple[np.ndarray, np.ndarray]:
         """Each SNP's row in the new genotypes, and 1, -1 or 0 for the same allele, the other or none."""

@@ -46,7 +46,9 @@ def summarise(
     snps = snps.join(owners.iloc[owner][["gene", "symbol"]].reset_index(drop=True))
     labels = credible_sets(included, pip, np.asarray(design.study.gram))
     counts = np.diff(effects.indptr)
-    mean, squares = (m.sum(axis=1) / np.where(counts, counts, np.nan) for m in (effects, effects**2))
+    mean, squares = (
+        m.sum(axis=1) / np.where(counts, counts, np.nan) for m in (effects, effects**2)
+    )
     snps = snps.assign(
         pip=pip,
         pip_se=chains.error[:size],

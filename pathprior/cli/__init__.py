@@ -3,6 +3,7 @@
 import sys
 
 from pathprior.cli.commands import app
+from pathprior.cli.screen import printable
 from pathprior.errors import InputError
 
 
@@ -10,6 +11,6 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, result_action="return_none")
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -10,15 +10,20 @@ if TYPE_CHECKING:
 
 def show(result: "Result", out: Path) -> None:
     """The ledger goes to standard error, and the top of the results to standard output."""
-    for line in ledger_lines(result):
-        print(printable(line), file=sys.stderr)
+    say(*ledger_lines(result))
     top = result.top()
     if "name" in top and top["name"].equals(top["pathway"]):
         top = top.drop(columns="name")
+    top = top.astype({name: float for name in top.select_dtypes("Int64")})
     text = top.select_dtypes("str")
     top[text.columns] = text.map(lambda value: printable(value)[:48], na_action="ignore")
     print(top.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
-    print(f"\nResults are in {out}")
+    print(f"\nThe report is {out / 'report.html'}")
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
 
 
 def ledger_lines(result: "Result") -> list[str]:
@@ -26,10 +31,20 @@ def ledger_lines(result: "Result") -> list[str]:
     if read := result.run["read"].get("statistics"):
         allele = read["columns"].get("effect_allele")
         lines.append(
-            f"Read {read['rows']:,} rows as {read['format']} format"
+            f"Read {read['rows']:,} rows ({read['format']} format)"
             + (f"; the effect allele is {allele}." if allele else ".")
         )
-    lines += [f"Left out: {count:,} {reason}." for reason, count in result.run["dropped"].items()]
+    lines += [f"Left out: {reason} ({count:,})." for reason, count in result.run["dropped"].items()]
+    if sampling := result.run.get("sampling"):
+        lines.append(
+            f"Sampling stopped after {sampling['sweeps']:,} sweeps: {sampling['stopped']}."
+        )
+    if check := result.run.get("cross_validation"):
+        lines.append(
+            f"Cross-validated {check['measure']}: {check['value']:.3f} ± {check['se']:.3f}."
+        )
+    if done := result.run["read"].get("traits_already_done"):
+        lines.append(f"Traits that were already done, and were skipped: {done:,}.")
     return lines + [f"Warning: {warning}" for warning in result.run["warnings"]]
 
 

@@ -24,22 +24,32 @@ def two_stage(p: np.ndarray, sets: sparse.csr_array, level: float = 0.05) -> pd.
 
 
 def mean_shift(
-    scores: np.ndarray, sets: sparse.csr_array, correlation_sums: np.ndarray, two_sided: bool = False
+    scores: np.ndarray,
+    sets: sparse.csr_array,
+    correlation_sums: np.ndarray,
+    two_sided: bool = False,
+    competitive: bool = True,
 ) -> pd.DataFrame:
     """The mean score of each set against that of the other genes, as in MAGMA's competitive test.
 
     The scores are standardised and free of their covariates. `correlation_sums` is each set's sum
-    of correlations over its pairs of genes.
+    of correlations over its pairs of genes. Without `competitive`, the mean is compared with 0.
     """
     sizes = sets.sum(axis=1)
-    variance = (sizes + 2.0 * correlation_sums.clip(0.0)) * (1.0 - sizes / scores.size)
-    z = sets @ (scores - scores.mean()) / np.sqrt(variance)
+    variance = (sizes + 2.0 * correlation_sums.clip(0.0)) * (
+        1.0 - competitive * sizes / scores.size
+    )
+    z = sets @ (scores - competitive * scores.mean()) / np.sqrt(variance)
     p = 2.0 * stats.norm.sf(np.abs(z)) if two_sided else stats.norm.sf(z)
     return pd.DataFrame({"statistic": z, "p_value": p})
 
 
 def gsea(
-    scores: np.ndarray, sets: sparse.csr_array, weighted: bool = True, draws: int = 1000, seed: int = 0
+    scores: np.ndarray,
+    sets: sparse.csr_array,
+    weighted: bool = True,
+    draws: int = 1000,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Preranked GSEA (Subramanian and others 2005), by GSEApy. Its statistic is the NES."""
     try:

@@ -52,7 +52,9 @@ def read_summary(source: Source, kind: str, with_category: bool, ledger: Ledger)
 def _without_header(rows: pd.DataFrame, numeric: str) -> pd.DataFrame:
     """Lines at the top with words where the statistic belongs are a header or a title."""
     values = text(rows[numeric].head(3))
-    words = values.str.contains(r"^[^\d]*[A-Za-z]") & ~values.str.lower().isin([*MISSING, "inf", "-inf"])
+    words = values.str.contains(r"^[^\d]*[A-Za-z]") & ~values.str.lower().isin(
+        [*MISSING, "inf", "-inf"]
+    )
     return rows.iloc[int(np.flatnonzero(words).max(initial=-1)) + 1 :]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pathprior.readers.gene_links import name_key, unambiguous
+from pathprior.readers.gene_links import GeneLinks, name_key, unambiguous
 
 ID_COLUMNS = ("gene", "symbol", "entrez", "ensembl")
 # What a spreadsheet's dates may have been. `1-Mar` was MARCH1 or MARC1, and so stays unmatched.
@@ -35,16 +35,25 @@ class GeneIndex:
     def __init__(
         self,
         genes: pd.DataFrame,
-        links: Callable[[bool], pd.Series | None] = lambda needed: None,
+        links: Callable[[bool], GeneLinks | None] = lambda needed: None,
     ) -> None:
         self.genes, self._links = genes, links
         self._keys = [name_key(genes[column]) for column in ID_COLUMNS if column in genes]
         self._rows = unambiguous([pd.Series(np.arange(len(genes)), keys) for keys in self._keys])
+        self._table: GeneLinks | None = None
         self.linked = 0  # names found only through the links
 
     @cached_property
     def _own_kinds(self) -> set[str]:
         return set().union(*map(_kinds, self._keys))
+
+    def symbols(self) -> pd.Series:
+        """The genes' symbols, filled in from any links that were used where they had only ids."""
+        symbols, table = self.genes["symbol"], self._table or self._links(False)
+        if table is None or "symbol" in self._own_kinds:
+            return symbols
+        numbers = table.numbers.reindex(self._keys[0], fill_value=-1)
+        return table.symbols.reindex(numbers.to_numpy()).set_axis(symbols.index).fillna(symbols)
 
     def find(self, names: pd.Series) -> NDArray[np.intp]:
         """The row of each name, or -1. `A|B` gives two names of one gene, to be tried in turn."""
@@ -73,7 +82,8 @@ class GeneIndex:
         rows = self._rows.reindex(keys, fill_value=-1).to_numpy(copy=True)
         missing = rows < 0
         foreign = bool(missing.any() and missing.mean() > 0.5 and kinds - self._own_kinds)
-        if missing.any() and (links := self._links(foreign)) is not None:
+        if missing.any() and (table := self._links(foreign)) is not None:
+            self._table, links = table, table.numbers
             numbers = [links.reindex(own, fill_value=-1).to_numpy() for own in self._keys]
             row_of = np.full(links.max() + 2, -1)
             for own in reversed(numbers):  # the first id of the first gene wins

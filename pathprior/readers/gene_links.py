@@ -1,9 +1,12 @@
 """Tables that link symbols, Entrez ids and Ensembl ids."""
 
+from functools import reduce
+from typing import NamedTuple
+
 import pandas as pd
 
 from pathprior.ledger import Ledger
-from pathprior.readers.tables import Source, open_table
+from pathprior.readers.tables import Source, open_table, text
 
 # In the order in which they are believed.
 ROLES = {
@@ -18,6 +21,8 @@ ROLES = {
 def name_key(names: pd.Series) -> pd.Series:
     """Upper case, without an Ensembl version or KEGG's prefix. `AL627309.1` keeps its suffix."""
     upper = names.astype(str).str.strip().str.upper().str.removeprefix("HSA:")
+    if not upper.str.contains(".", regex=False).any():
+        return upper
     return upper.str.replace(r"^(ENS[A-Z]*G\d+)\.\d+(_\d+)?$|^(\d+)\.0$", r"\1\3", regex=True)
 
 
@@ -30,15 +35,23 @@ def unambiguous(lookups: list[pd.Series]) -> pd.Series:
     return pd.concat(merged).drop_duplicates("name").set_index("name")["number"]
 
 
-def read_gene_links(source: Source, ledger: Ledger) -> pd.Series:
-    """From every name of a gene to one number. Rows that share their first id are one gene."""
+class GeneLinks(NamedTuple):
+    numbers: pd.Series  # from every name of a gene to one number
+    symbols: pd.Series  # from that number
+
+
+def read_gene_links(source: Source, ledger: Ledger) -> GeneLinks:
+    """Rows that share their first id are one gene."""
     table = open_table(source, ROLES, ledger)
     columns = table.find(ROLES)
     if len(columns) < 2:
         raise table.lacks("two kinds of gene id", "It needs two of symbol, entrez and ensembl.")
-    rows = table.read(columns)
-    ids = rows.filter(["entrez", "symbol", "ensembl"]).astype(str).bfill(axis=1).iloc[:, 0]
+    rows = table.read(columns).apply(text)
+    ids = reduce(pd.Series.fillna, (rows[r] for r in ("entrez", "symbol", "ensembl") if r in rows))
     rows.index = pd.factorize(ids)[0]
-    lists = (rows[role].astype(str).str.split(r"[|,;]").explode().dropna() for role in ROLES
-             if role in rows)  # fmt: skip
-    return unambiguous([pd.Series(names.index, name_key(names)) for names in lists])
+    lookups = []
+    for role in filter(rows.__contains__, ROLES):
+        names = rows[role].dropna().str.replace("[,;]", "|", regex=True).str.split("|").explode()
+        lookups.append(pd.Series(names.index, name_key(names)))
+    symbols = rows.get("symbol", ids.set_axis(rows.index))
+    return GeneLinks(unambiguous(lookups), symbols[~rows.index.duplicated()])

@@ -91,7 +91,9 @@ def xml_root(path: Path) -> ElementTree.Element:
     except ElementTree.ParseError as error:
         raise InputError(f"{path} is not valid XML ({error}). Download it again.") from None
     if root.tag.rpartition("}")[2].lower() != "pathway":
-        raise InputError(f"{path} is XML, but not a KGML or GPML map. Move it, or give another file.")
+        raise InputError(
+            f"{path} is XML, but not a KGML or GPML map. Move it, or give another file."
+        )
     return root
 
 

@@ -63,7 +63,10 @@ def genes_of(table: Table, named: Mapping[str, str] | None, ledger: Ledger) -> G
     for role in ("symbol", "entrez", "ensembl"):
         if role in columns and table.headings[0] != "":
             columns.setdefault("gene", columns[role])
-    if table.headings[0] == "" and not text(table.sample[0]).head(3).isin(["0", "1", "2", "3"]).all():
+    if (
+        table.headings[0] == ""
+        and not text(table.sample[0]).head(3).isin(["0", "1", "2", "3"]).all()
+    ):
         columns["gene"] = 0  # the row names of R or pandas, unless they only count the rows
     elif "symbol" in columns:
         columns.setdefault("gene", columns["symbol"])
@@ -107,7 +110,9 @@ def genes_of(table: Table, named: Mapping[str, str] | None, ledger: Ledger) -> G
     genes["se"] = _effect_scale(genes) if calibrated else 1.0
     headings = {role: table.headings[column] for role, column in columns.items()}
     ledger.read["statistics"] = {"format": format_name, "rows": len(genes), "columns": headings}
-    return GeneStatistics(genes.drop(columns="beta", errors="ignore"), format_name, signed, calibrated)
+    return GeneStatistics(
+        genes.drop(columns="beta", errors="ignore"), format_name, signed, calibrated
+    )
 
 
 def _positional(table: Table) -> tuple[str, dict[str, int]]:
@@ -115,7 +120,10 @@ def _positional(table: Table) -> tuple[str, dict[str, int]]:
     numbers = table.sample.iloc[:, 1:].apply(
         lambda column: pd.to_numeric(text(column).str.replace(",", "."), errors="coerce")
     )
-    if not 1 <= numbers.shape[1] <= 3 or text(table.sample[1]).head(1).str.match("[A-MO-Za-z]").any():
+    if (
+        not 1 <= numbers.shape[1] <= 3
+        or text(table.sample[1]).head(1).str.match("[A-MO-Za-z]").any()
+    ):
         return "", {}
     suffix = plain_name(Path(table.name)).suffix.lower()
     if 2 in numbers and (numbers[2].dropna() % 1 != 0).any():

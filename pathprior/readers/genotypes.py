@@ -90,7 +90,9 @@ def _joined(name: str, parts: list[Genotypes]) -> Genotypes:
         counts = np.empty((people.size, snps.size), np.float32, order="F")
         owner = np.searchsorted(starts, snps, side="right") - 1
         for index in np.unique(owner):
-            counts[:, owner == index] = parts[index].read(people, snps[owner == index] - starts[index])
+            counts[:, owner == index] = parts[index].read(
+                people, snps[owner == index] - starts[index]
+            )
         return counts
 
     variants = pd.concat([part.variants for part in parts], ignore_index=True)

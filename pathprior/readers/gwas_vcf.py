@@ -16,7 +16,9 @@ FIELDS = ("ES", "SE", "LP", "AF")
 
 
 def is_vcf(source: Source) -> bool:
-    return not isinstance(source, pd.DataFrame) and plain_name(Path(source)).suffix.lower() == ".vcf"
+    return (
+        not isinstance(source, pd.DataFrame) and plain_name(Path(source)).suffix.lower() == ".vcf"
+    )
 
 
 class _Expanded(Table):

@@ -21,7 +21,9 @@ MOST_LEVELS = 100
 class People:
     """Chosen columns of the table, with a row for each genotyped person."""
 
-    def __init__(self, source: Source, names: list[str], people: pd.DataFrame, ledger: Ledger) -> None:
+    def __init__(
+        self, source: Source, names: list[str], people: pd.DataFrame, ledger: Ledger
+    ) -> None:
         known = ID_ROLES | {"": " ".join(filter(None, map(heading_key, names)))}
         self.table = table = open_table(source, known, ledger, least_known=1)
         ids = table.find(ID_ROLES)
@@ -82,7 +84,10 @@ class People:
             if wanted is None and not 2 <= len(levels) <= MOST_LEVELS:
                 raise InputError(f"The covariate {name} has {len(levels)} different words.")
             if wanted is not None:
-                levels = ["", *(c[len(name) + 1 :] for c in wanted if re.match(re.escape(name) + "=", c))]
+                levels = [
+                    "",
+                    *(c[len(name) + 1 :] for c in wanted if re.match(re.escape(name) + "=", c)),
+                ]
             for level in levels[1:]:
                 columns[f"{name}={level}"] = np.where(values.isna(), np.nan, values == level)
         if wanted is not None and list(columns) != wanted:
@@ -97,7 +102,10 @@ def _match(table: Table, ids: pd.DataFrame, people: pd.DataFrame) -> np.ndarray:
     for ours, theirs in attempts:
         if set(ours) <= set(ids) and not people.duplicated(theirs).any():
             named = ids[ours].dropna()
-            wanted, known = pd.MultiIndex.from_frame(people[theirs]), pd.MultiIndex.from_frame(named)
+            wanted, known = (
+                pd.MultiIndex.from_frame(people[theirs]),
+                pd.MultiIndex.from_frame(named),
+            )
             if known.isin(wanted).any() and not known.is_unique:
                 repeated = known[known.duplicated()][0]
             elif known.is_unique and ((places := known.get_indexer(wanted)) >= 0).any():

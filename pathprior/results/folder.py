@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+SCRATCH = ".writing-"
 # A spreadsheet would run text that starts like this, so it is saved behind an apostrophe.
 FORMULA = r"^('*[=+\-@\t\r])"
 
@@ -41,12 +42,22 @@ def check_writable(directory: PathLike) -> None:
 
 @contextmanager
 def staged(directory: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `directory` only once all of them are written."""
+    """A scratch folder whose files reach `directory` only once all of them are written.
+
+    A new folder appears whole, by one rename. In an old one the record is replaced last.
+    """
     try:
-        directory.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=directory) as scratch:
-            yield Path(scratch)
-            files = sorted(Path(scratch).iterdir(), key=lambda file: file.name == "run.json")
+        fresh = not directory.exists()
+        directory.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            "", SCRATCH, directory.parent if fresh else directory
+        ) as top:
+            (scratch := Path(top) / "files").mkdir()
+            yield scratch
+            if not directory.exists():
+                scratch.rename(directory)
+                return
+            files = sorted(scratch.iterdir(), key=lambda file: file.name == "run.json")
             if blocked := [file.name for file in files if (directory / file.name).is_dir()]:
                 raise IsADirectoryError(f"{blocked[0]} is a folder")
             for file in files:
@@ -66,7 +77,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     table.to_csv(path, sep="\t", index=False, na_rep="NA", lineterminator="\n")
 
 
-def write(contents: Contents, directory: PathLike) -> Path:
+def write(contents: Contents, directory: PathLike, report: str) -> Path:
     directory = Path(directory).expanduser()
     earlier = _saved_files(directory)
     with staged(directory) as scratch:
@@ -76,6 +87,7 @@ def write(contents: Contents, directory: PathLike) -> Path:
             contents.posterior.to_netcdf(scratch / "posterior.nc", engine="h5netcdf")
         if contents.arrays:
             np.savez(scratch / "model.npz", allow_pickle=False, **contents.arrays)
+        (scratch / "report.html").write_text(report, encoding="utf-8")
         files = sorted(file.name for file in scratch.iterdir())
         types = {
             name: table.dtypes.astype(str).to_dict() for name, table in contents.tables.items()
@@ -89,12 +101,12 @@ def write(contents: Contents, directory: PathLike) -> Path:
 
 def _saved_files(directory: Path) -> list[str]:
     try:
-        return _read_record(directory)["files"]
+        return read_record(directory)["files"]
     except InputError:
         return []
 
 
-def _read_record(directory: Path) -> dict[str, Any]:
+def read_record(directory: Path) -> dict[str, Any]:
     try:
         run = json.loads((directory / "run.json").read_text(encoding="utf-8"))
         newer = run["format_version"] > FORMAT_VERSION
@@ -107,7 +119,7 @@ def _read_record(directory: Path) -> dict[str, Any]:
 
 def read(directory: PathLike) -> Contents:
     directory = Path(directory).expanduser()
-    run = _read_record(directory)
+    run = read_record(directory)
     del run["format_version"]
     try:
         files, types = run.pop("files"), run.pop("tables")

@@ -1,5 +1,6 @@
 """What every result object can do."""
 
+import html
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -44,15 +45,24 @@ class Result:
             table = table[table["status"] == "tested"]
         return table.head(n).filter(columns)
 
+    def report(self) -> str:
+        """The page that `save` writes as report.html."""
+        from pathprior.report.render import render  # matplotlib is slow to import
+
+        return render(self)
+
     def save(self, directory: PathLike) -> Path:
         """Write the result where `pathprior.load` can read it. A failure changes nothing there."""
-        return folder.write(self.contents, directory)
+        return folder.write(self.contents, directory, self.report())
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}\n{self.top().to_string(index=False)}"
 
     def _repr_html_(self) -> str:
-        return self.top().to_html(index=False, float_format="{:.3g}".format, border=0)
+        from pathprior.report.pages import page_of
+
+        table = self.top().to_html(index=False, float_format="{:.3g}".format, na_rep="", border=0)
+        return f"<p>{html.escape(' '.join(page_of(self).findings[:1]))}</p>{table}"
 
 
 class SetResult(Result):
@@ -63,6 +73,11 @@ class SetResult(Result):
         """One row for each set, best first. Sets that were not tested come last."""
         return self.contents.tables["pathways"]
 
+    def in_order_tested(self) -> pd.DataFrame:
+        """The tested rows, in the order of the model's arrays."""
+        ranking = self.contents.arrays["ranking"]
+        return self.pathways.head(ranking.size).set_axis(ranking).sort_index()
+
     def index_of(self, pathway: str) -> int:
         """A pathway's place among those tested, given its id or its name."""
         for column in ("pathway", "name"):
@@ -72,4 +87,3 @@ class SetResult(Result):
         raise InputError(
             f"{pathway!r} is not among the tested pathways ({examples(self.pathways['pathway'])})."
         )
-

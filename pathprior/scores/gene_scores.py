@@ -12,6 +12,8 @@ from pathprior.scores.normalise import design_matrix, normalise, residual_of
 
 type Correlation = Callable[[Rows, Rows], np.ndarray]
 
+MOST_FITTED_TRAITS = 64
+
 
 @dataclass
 class GeneScores:
@@ -37,13 +39,20 @@ class GeneScores:
 
     def against_other_genes(self, extra: pd.DataFrame | None = None) -> "GeneScores":
         """Scores that are standard normal across the genome, with their correlation learnt."""
-        design = self.design(extra)
-        ld, measured = self._ld_index()
-        scores = normalise(self.genes["score"].to_numpy(), design, np.where(measured, 0.0, ld))
-        correlation = None
-        if self.neighbours:
-            correlation = replace(self.neighbours, ld_rank=ndtr(ld)).fit(scores)
-        return replace(self, genes=self.genes.assign(score=scores), correlation=correlation)
+        scores, correlation = self.standardise(self.genes[["score"]].to_numpy(), extra)
+        return replace(self, genes=self.genes.assign(score=scores[:, 0]), correlation=correlation)
+
+    def standardise(
+        self, traits: np.ndarray, extra: pd.DataFrame | None
+    ) -> tuple[np.ndarray, Correlation | None]:
+        """The same for each column of `traits`. One correlation is fitted, to a sample of them."""
+        design, (ld, measured) = self.design(extra), self._ld_index()
+        noisy = np.where(measured, 0.0, ld)
+        scores = np.column_stack([normalise(column, design, noisy) for column in traits.T])
+        if self.neighbours is None:
+            return scores, None
+        sample = np.ascontiguousarray(scores[:, :: -(-scores.shape[1] // MOST_FITTED_TRAITS)])
+        return scores, replace(self.neighbours, ld_rank=ndtr(ld)).fit(sample)
 
     def _ld_index(self) -> tuple[np.ndarray, np.ndarray]:
         """Each gene's LD in standard units, from the best source, and whether that is a panel."""

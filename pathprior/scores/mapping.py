@@ -79,7 +79,9 @@ def outside_mhc(genes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     return genes[~inside].reset_index(drop=True)
 
 
-def order_snps(snps: pd.DataFrame, common_only: bool, ledger: Ledger, keep_ids: bool = False) -> pd.DataFrame:
+def order_snps(
+    snps: pd.DataFrame, common_only: bool, ledger: Ledger, keep_ids: bool = False
+) -> pd.DataFrame:
     """Sort by `place`, in an order that depends on neither the file's rows nor its allele coding.
 
     Empties `snps` as it goes, which halves the memory that a large study needs.
@@ -100,7 +102,9 @@ def order_snps(snps: pd.DataFrame, common_only: bool, ledger: Ledger, keep_ids: 
         rows, places = rows[order], places[order]
     kept = _settle_shared_places(snps, rows, places, ledger)
     rows = rows[kept]
-    columns = {name: snps.pop(name).array.take(rows) for name in list(snps) if keep_ids or name != "snp"}
+    columns = {
+        name: snps.pop(name).array.take(rows) for name in list(snps) if keep_ids or name != "snp"
+    }
     return pd.DataFrame({"place": places[kept], **columns}, copy=False)
 
 

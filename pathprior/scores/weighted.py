@@ -31,7 +31,9 @@ def weighted_scores(
         matched = panel.match(snps, True, ledger)
         frequency = panel.variants["frequency"].to_numpy()[matched["variant"]]
         snps = snps.iloc[matched["row"]].assign(
-            sign=matched["sign"].to_numpy(), variant=matched["variant"].to_numpy(), frequency=frequency
+            sign=matched["sign"].to_numpy(),
+            variant=matched["variant"].to_numpy(),
+            frequency=frequency,
         )
     named = snps.drop_duplicates("snp", keep=False).reset_index(drop=True)
     rows = pd.Index(named["snp"]).get_indexer(weights["snp"])
@@ -63,7 +65,9 @@ def weighted_scores(
         variance, between = panel_moments.sum_moments(panel, variants, genes, spans, weight)
     genes["score"] = spans.reduce(np.add, weight * z) / np.sqrt(variance)
     correlation = None if between is None else lambda i, j: between[i, j]
-    return GeneScores(genes, size_covariates(genes), Neighbours.of(genes, None, between), correlation)
+    return GeneScores(
+        genes, size_covariates(genes), Neighbours.of(genes, None, between), correlation
+    )
 
 
 def _decayed(weights: np.ndarray, spans: Spans, rho: float) -> np.ndarray:

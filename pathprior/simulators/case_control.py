@@ -76,6 +76,24 @@ class Design:
         return (latent < thresholds[:, None, None]).sum(axis=1, dtype=np.float32).T
 
 
+def _with_genes(kept: tuple[int, ...]) -> Design:
+    return Design(tuple(effect * (i in kept) for i, effect in enumerate(BENCHMARK_EFFECTS)))
+
+
+# The rows of the paper's Table 1. It chose its 2 and 6 causal genes at random, once.
+SCENARIOS = {
+    "benchmark": Design(),
+    **{f"effect-{x:g}": Design(tuple(x * np.array(BENCHMARK_EFFECTS))) for x in (0.5, 0.75, 1.25)},
+    "causal-genes-10": _with_genes((1, 4)),
+    "causal-genes-30": _with_genes((0, 1, 2, 4, 5, 8)),
+    "causal-genes-100": Design(tuple(effect or 0.01 for effect in BENCHMARK_EFFECTS)),
+    **{f"snps-{n}": Design(snps=(n,) * 20) for n in (7, 13, 16)},
+    **{f"causal-snps-{n}": Design(causal_snp_share=n / 100) for n in (70, 50, 30)},
+    **{f"edges-{n}": Design(known_edge_share=n / 100) for n in (75, 50, 25)},
+    **{f"rho-{rho}": Design(rho=rho) for rho in (0.3, 0.5, 0.6)},
+}
+
+
 def as_scan_inputs(
     design: Design, z: np.ndarray, rng: np.random.Generator
 ) -> dict[str, pd.DataFrame]:

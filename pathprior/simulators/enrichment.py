@@ -19,7 +19,9 @@ def annotated_genes(
     """
     annotated = np.arange(n_genes) < share * n_genes
     associated = rng.random(n_genes) < expit(-1.0 + log_odds * annotated)
-    signal = rng.normal(0, np.hypot(1.0, 1.5), n_genes) if weak else 4.5 * rng.standard_t(10, n_genes)
+    signal = (
+        rng.normal(0, np.hypot(1.0, 1.5), n_genes) if weak else 4.5 * rng.standard_t(10, n_genes)
+    )
     z = np.where(associated, signal, rng.standard_normal(n_genes))
     names = np.char.add("g", np.arange(n_genes).astype(str))
     return pd.DataFrame({"gene": names, "z": z, "annotated": annotated, "associated": associated})

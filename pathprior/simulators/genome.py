@@ -1,12 +1,10 @@
 """A made-up genome, GWAS and pathway collection, with a few pathways planted."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-from xopen import xopen
 
 BLOCK_SNPS = 40  # LD is AR(1) within a block, with its own strength, and absent between blocks
 SPACING = 5_000
@@ -20,21 +18,14 @@ class Study:
     network: pd.DataFrame
     planted: list[str]
 
-    def write(self, directory: Path) -> dict[str, Path]:
-        """Write ordinary files, and return them under the names of `scan`'s arguments."""
-        names = {"stats": "gwas.tsv.gz", "genes": "genes.loc", "pathways": "pathways.gmt"}
-        paths = {key: directory / name for key, name in (names | {"network": "edges.tsv"}).items()}
-        with xopen(paths["stats"], "wb") as file:
-            self.gwas.to_csv(file, sep="\t", index=False)
-        self.genes.to_csv(paths["genes"], sep="\t", index=False, header=False)
-        self.network.to_csv(paths["network"], sep="\t", index=False)
-        write_gmt(self.sets, paths["pathways"])
-        return paths
-
-
-def write_gmt(sets: dict[str, list[str]], path: Path) -> None:
-    lines = ("\t".join([name, "", *genes]) + "\n" for name, genes in sets.items())
-    path.write_text("".join(lines), encoding="utf-8")
+    def inputs(self) -> dict:
+        """The arguments of `scan`."""
+        return {
+            "stats": self.gwas,
+            "pathways": self.sets,
+            "genes": self.genes,
+            "network": self.network,
+        }
 
 
 def simulate_study(

@@ -12,13 +12,18 @@ ARCHITECTURES = ("null", "polygenic", "large-locus")
 
 
 def traits_on_panel(
-    genotypes: Genotypes, architecture: str, replicates: int, seed: int = 0
+    genotypes: Genotypes,
+    architecture: str,
+    replicates: int,
+    seed: int = 0,
+    planted: np.ndarray | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Summary statistics in which no pathway is favoured.
 
     `null` regresses a random phenotype on the people of the panel. The others add what a large
     study with the panel's LD would see: effects at a random 2% of the SNPs, which raise the mean
-    χ² to about 1.5, or one SNP with z near 40.
+    χ² to about 1.5, or one SNP with z near 40. `planted` may give each variant an effect
+    on top, as the z that it would have alone; then its pathway is favoured.
     """
     check_choice("The architecture", architecture, ARCHITECTURES)
     rng = np.random.default_rng(seed)
@@ -39,6 +44,9 @@ def traits_on_panel(
             z += signal * np.sqrt(0.5 / np.mean(signal**2))
         elif architecture == "large-locus":
             z += spread_by_ld(x, table, rng.integers(len(table), size=1), np.array([40.0]))
+        if planted is not None:
+            causal = np.flatnonzero(planted[varies])
+            z += spread_by_ld(x, table, causal, planted[varies][causal])
         yield table.assign(z=z.astype(float))
 
 

@@ -26,7 +26,9 @@ class SelectionStudy:
 
     def inputs(self, people: slice = slice(None)) -> dict:
         """The arguments of `select`. The trait is `status`; `liability` is in the table too."""
-        rank = np.arange(self.gene_of_snp.size) - np.searchsorted(self.gene_of_snp, self.gene_of_snp)
+        rank = np.arange(self.gene_of_snp.size) - np.searchsorted(
+            self.gene_of_snp, self.gene_of_snp
+        )
         starts = 100_000 * np.arange(1, self.gene_of_snp[-1] + 2)
         variants = pd.DataFrame({"snp": np.char.add("snp", np.arange(rank.size).astype(str))})
         variants["chrom"] = chromosomes(pd.Series("1", variants.index))
@@ -44,7 +46,9 @@ class SelectionStudy:
         }
 
 
-def linked_genotypes(rng: np.random.Generator, people: int, snps: int, rho: float = 0.8) -> np.ndarray:
+def linked_genotypes(
+    rng: np.random.Generator, people: int, snps: int, rho: float = 0.8
+) -> np.ndarray:
     """Allele counts from thresholded AR(1) haplotypes."""
     latent = rng.standard_normal((snps, 2, people))
     for j in range(1, snps):

@@ -1,0 +1,1 @@
+"""Plots of result tables. Each draws on matplotlib axes, and returns them."""

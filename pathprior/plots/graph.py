@@ -1,0 +1,98 @@
+"""A pathway's graph, with signed edges and genes coloured by their effects."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from pathprior.plots.style import DIVERGING, GREY, axes, label_points
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+NEGATIVE = "#7B3294"
+MOST_LABELS, MOST_EDGES = 25, 1500
+
+
+def plot_graph(graph: "nx.Graph", effects: pd.Series, ax: Axes | None = None) -> Axes:
+    ax = axes(ax, (7.0, 6.0))
+    genes = pd.Index(graph)
+    values = effects.reindex(genes).to_numpy()
+    edges = pd.DataFrame(list(graph.edges(data="sign")), columns=["a", "b", "sign"])
+    ends = np.column_stack([genes.get_indexer(edges[end]) for end in "ab"])
+    points = layout(genes.size, ends.astype(np.int64).tobytes())
+
+    # In a very dense graph, the edges of the genes that matter are the ones drawn.
+    shown = np.argsort(-np.abs(values)[ends].sum(axis=1), kind="stable")[:MOST_EDGES]
+    alpha, keys = float(np.clip(9.0 / np.sqrt(shown.size + 1), 0.18, 0.8)), []
+    for sign, colour, style, name in (
+        (1, GREY, "-", "positive or unsigned"),
+        (-1, NEGATIVE, "--", "negative"),
+    ):
+        chosen = shown[edges["sign"].to_numpy()[shown] == sign]
+        if chosen.size:
+            look = {"color": colour, "linestyle": style, "linewidth": 0.8}
+            ax.add_collection(LineCollection(points[ends[chosen]], alpha=alpha, zorder=1, **look))
+            keys.append(Line2D([], [], label=f"{name} edge", **look))
+    limit, order = max(np.abs(values).max(), 0.5), np.argsort(np.abs(values))
+    area = np.clip(7000 / genes.size, 16, 130) * (0.55 + np.abs(values) / limit)
+    dots = ax.scatter(
+        *points[order].T, area[order], values[order], cmap=DIVERGING, vmin=-limit, vmax=limit,
+        edgecolors="#444444", linewidths=0.4, zorder=2,
+    )  # fmt: skip
+    ax.margins(0.07)
+    ax.set_axis_off()
+    symbols = [graph.nodes[gene]["symbol"] for gene in genes[order[::-1]]]
+    label_points(
+        ax, points[order[::-1]][: 2 * MOST_LABELS], symbols[: 2 * MOST_LABELS], MOST_LABELS
+    )
+    bar = ax.figure.colorbar(
+        dots, cax=ax.inset_axes((0.68, 0.0, 0.3, 0.02)), orientation="horizontal"
+    )
+    bar.set_ticks([-limit, 0, limit], labels=[f"{-limit:.1f}", "effect", f"{limit:.1f}"], size=8)
+    if keys:
+        ax.legend(
+            handles=keys, loc="upper left", bbox_to_anchor=(0, 0.03), frameon=False, fontsize=8
+        )
+    return ax
+
+
+@lru_cache(maxsize=512)
+def layout(size: int, edges: bytes) -> np.ndarray:
+    """Connected genes lie so that distances follow the graph's. Lone genes line up beneath them."""
+    adjacency = np.zeros((size, size))
+    adjacency[tuple(np.frombuffer(edges, np.int64).reshape(-1, 2).T)] = 1.0
+    linked = (adjacency + adjacency.T).any(axis=1)
+    points, lone = np.zeros((size, 2)), np.arange((~linked).sum())
+    across = max(int(2.0 * np.sqrt(size)), 1) if linked.any() else int(np.ceil(np.sqrt(size)))
+    if linked.any():
+        points[linked] = _stress_layout(adjacency[linked][:, linked]) * across
+    points[~linked] = np.column_stack([lone % across + 0.5, -1.5 - lone // across])
+    return points
+
+
+def _stress_layout(adjacency: np.ndarray) -> np.ndarray:
+    """Stress majorisation (Gansner, Koren and North 2005), within the unit square."""
+    distance = shortest_path(adjacency, directed=False, unweighted=True) ** 0.7
+    distance[np.isinf(distance)] = distance[np.isfinite(distance)].max() * 0.8 + 0.5
+    weight = np.divide(1.0, distance**2, out=np.zeros_like(distance), where=distance > 0)
+    points = np.random.default_rng(0).normal(size=(len(distance), 2))
+    totals = weight.sum(axis=1, keepdims=True)
+    for _ in range(60):
+        push = weight * distance / cdist(points, points).clip(1e-6)
+        points = (
+            weight @ points + push.sum(axis=1, keepdims=True) * points - push @ points
+        ) / totals
+    points = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-6)
+    room = 0.62 / np.sqrt(len(points))
+    for _ in range(25):  # spreads out genes that would hide each other
+        gaps = cdist(points, points).clip(1e-6)
+        push = (room - gaps).clip(0.0) / gaps * (gaps > 1e-6)
+        points += 0.3 * (push.sum(axis=1, keepdims=True) * points - push @ points)
+    return (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(1e-6)
