@@ -17,6 +17,7 @@ class Form(NamedTuple):
 
     model: str
     eigenvalue_floor: float = 1.0
+    linked: bool = True  # False promises that there is no edge, and changes no result
     with_panel: bool = False  # the rest concerns the published form alone
     rho: float | None = None  # None: estimated within each pathway
     rho_prior: tuple[float, float] | None = None
@@ -43,7 +44,9 @@ class Packed(NamedTuple):
 
     def scored(self, form: Form) -> ScoredPathway:
         edges = jnp.abs(self.edges) if form.model == "competitive" else self.edges
-        return ScoredPathway(self.values[0], self.noise(form), edges, self.mask)
+        return ScoredPathway(
+            self.values[0], self.noise(form), edges if form.linked else None, self.mask
+        )
 
     def published(self, form: Form) -> SnpPathway:
         if form.with_panel:

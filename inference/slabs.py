@@ -110,7 +110,8 @@ class Fused(NamedTuple):
         return self.basis.reshape(-1, len(x)).T @ rotated.reshape(-1, x.shape[1])
 
     def draw_data(self, normals: Normals) -> Columns:
-        k, s, h = normals.choose(jnp.exp(self.log_weight))
+        # With κ last, the draws are the same whether equal matrices are listed once or many times.
+        s, h, k = normals.choose(jnp.exp(jnp.moveaxis(self.log_weight, 0, -1)))
         w = self._apply(k, jnp.sqrt(1.0 + self.variance[k, s]), normals.genes)
         w += jnp.outer(self.flat, jnp.sqrt(self.shifts[h]) * normals.shift)
         return jnp.where(self.flat @ w < 0, -w, w) if self.folded else w

@@ -111,5 +111,5 @@ class ScoredPathway(NamedTuple):
 
     scores: Vector
     noise: Noise
-    adjacency: Matrix
+    adjacency: Matrix | None  # None for a set with no edges, which is much cheaper
     mask: Bool[Array, " genes"]

@@ -85,3 +85,9 @@ def speed_up(what: str, ours: float, theirs: float, target: float | None = None)
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
+
+
+def memory(what: str, gigabytes: float, limit: float) -> Row:
+    return Row(
+        f"{what}: peak memory", f"{gigabytes:.2f} GB", f"under {limit:g} GB", gigabytes < limit
+    )

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from xopen import xopen
 
 from benchmarks.harness import Row, data
-from benchmarks.speed._shared import cold_and_warm, command
+from benchmarks.speed._shared import cold_and_warm, command, memory
 
 MEGABASES = [249, 243, 198, 191, 181, 171, 159, 146, 141, 135, 135, 133, 115, 107, 102, 90, 81, 78]
 MEGABASES += [59, 63, 48, 51]
@@ -52,6 +52,8 @@ def run() -> Iterator[Row]:
         gwas = write_gwas(Path(scratch) / "gwas.tsv.gz", 10_000_000)
         code = f"import pandas; pandas.read_csv({str(gwas)!r}, sep='\\t')"
         read = command([sys.executable, "-c", code], repeats=3).seconds
+        code = f"import pathprior; pathprior.read_sumstats({str(gwas)!r})"
+        ours = command([sys.executable, "-c", code], repeats=3).seconds
         options = ["--genes", genes, "--pathways", data("pathways/kegg_kgml"), "--out", scratch]
         cold, warm = cold_and_warm(["scan", gwas, *options])
     ratio = warm.seconds / read
@@ -60,5 +62,6 @@ def run() -> Iterator[Row]:
     ratio = cold.seconds / warm.seconds
     yield Row("Cold command, over warm", f"{ratio:.2f}× ({cold.seconds:.1f} s)", "at most 3×",
               ratio <= 3)  # fmt: skip
-    peak = max(cold.gigabytes, warm.gigabytes)
-    yield Row("Peak memory", f"{peak:.2f} GB", "under 2 GB", peak < 2)
+    yield memory("The scan", max(cold.gigabytes, warm.gigabytes), 2)
+    ratio = ours / read
+    yield Row("`read_sumstats`, over the read", f"{ratio:.2f}×", "at most 1.5×", ratio <= 1.5)

@@ -12,7 +12,7 @@ from pathprior.simulators.panel_traits import traits_on_panel
 FORMS = {
     "directional": ({"model": "directional"}, 20),
     "directional, self-contained": ({"model": "directional", "null": "self-contained"}, 20),
-    "published": ({"model": "published"}, 8),
+    "published": ({"model": "published"}, 6),
 }
 
 

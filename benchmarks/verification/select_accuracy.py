@@ -19,8 +19,8 @@ REPLICATES, FITTED = 50, 200
 PAPER = {0.7: (0.911, 0.891), 0.5: (0.894, 0.882), 0.3: (0.792, 0.779)}  # iBVS, LASSO
 SUSIE = """
 data <- array(readBin("{path}", "double", {size}), c(301, 200, {replicates}))
-cat(apply(data, 3, function(d) suppressWarnings(suppressMessages(susie(t(d[-1, ]), d[1, ], L = 10,
-    coverage = NULL)))$pip))
+fit <- function(d) susie_get_pip(susie(t(d[-1, ]), d[1, ], L = 10, coverage = NULL))
+cat(suppressMessages(apply(data, 3, fit)))
 """
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathprior.analyses import enrich_published
 from pathprior.analyses.enrich import FEWEST_GENES, MOST_JOINT_TERMS
-from pathprior.analyses.enrich_identified import fit_jointly, gene_posteriors, term_intervals
+from pathprior.analyses.enrich_identified import fit_jointly, term_intervals
 from pathprior.errors import InputError, check_choice, check_range
 from pathprior.inference.runtime import numerics
 from pathprior.ledger import Ledger
@@ -118,7 +118,7 @@ def bagse(
             fit = fit_jointly(b / se, (design - centre) / spread, design[:, :0], groups)
             found = term_intervals(fit, np.arange(1 + binary.size))
             found.iloc[1:, :3] /= spread[:, None]
-            posteriors = gene_posteriors(fit.arrays, fit.weights, b, fdr_level)
+            posteriors = fit.gene_table(b, fdr_level)
     found.insert(0, "term", ["0" if categories else "Intercept", *terms.columns])
     tables = {"terms": found, "genes": genes.filter(["gene", "category"]).join(posteriors)}
     return BagseResult(Contents(ledger.record("bagse", options), tables))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_ndtr
 
 from pathprior.analyses import enrich_published, enrich_sets, membership
-from pathprior.analyses.enrich_identified import Fit, fit_jointly, gene_posteriors, term_intervals
+from pathprior.analyses.enrich_identified import Fit, fit_jointly, term_intervals
 from pathprior.analyses.enrich_result import EnrichResult
 from pathprior.analyses.gene_evidence import Scoring, score_genes, user_covariates
 from pathprior.analyses.loci import Loci
@@ -43,7 +43,7 @@ class _Study:
     level: float
 
     def gene_table(self, fit: Fit) -> pd.DataFrame:
-        return gene_posteriors(fit.arrays, fit.weights, self.z * self.se, self.level)
+        return fit.gene_table(self.z * self.se, self.level)
 
 
 def enrich(

@@ -65,6 +65,12 @@ class Fit:
     def best(self) -> int:
         return int(self.weights.argmax())
 
+    def gene_table(self, estimates: np.ndarray, level: float) -> pd.DataFrame:
+        """The data can hardly tell the last two grids apart. Genes are called under the one with
+        more null genes, so that the false discovery rate holds under either."""
+        weights = np.append(self.weights[:-2], [self.weights[-2:].sum(), 0.0])
+        return gene_posteriors(self.arrays, weights, estimates, level)
+
     def per_gene(self, name: str) -> np.ndarray:
         return self.arrays[name][:, : self.n_genes]
 

@@ -81,7 +81,7 @@ def _choose_form(
         raise InputError("--rho and --rho-prior apply only to a signed model without --ld.")
     if rho_prior is not None and rho not in (None, "sample"):
         raise InputError("--rho-prior needs --rho sample.")
-    form = Form(model, 1.0 if competitive else PANEL_EIGENVALUE_FLOOR, with_panel)
+    form = Form(model, 1.0 if competitive else PANEL_EIGENVALUE_FLOOR, with_panel=with_panel)
     if rho == "sample" or rho_prior is not None:
         if model != "published":
             raise InputError("--rho sample needs --model published. Use --rho empirical.")

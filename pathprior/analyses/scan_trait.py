@@ -163,7 +163,9 @@ def _build_problem(
     if form.model == "published" and scores.arrays is not None:
         values = scores.arrays
     else:
-        form = Form(form.model, form.eigenvalue_floor)  # one compiled program serves any ρ or panel
+        form = Form(
+            form.model, form.eigenvalue_floor, linked=edges.nnz > 0
+        )  # one compiled program serves any ρ or panel
     # A pathway's random numbers follow from its genes, not from its name or its place in a batch.
     hashes = pd.util.hash_array(scores.genes["gene"].to_numpy(object))[members.genes]
     streams = np.add.reduceat(hashes, members.offsets[:-1]) ^ pd.util.hash_array(np.array([seed]))

@@ -92,7 +92,7 @@ def select(
             source, people, snps, owner, edges, y[people], covariates.iloc[people], binary, coding
         )
         z, missing = cohort.marginal
-        ledger.drop("SNPs that do not vary", np.isnan(z).sum())
+        ledger.drop("SNPs that are monomorphic or rare", np.isnan(z).sum())
 
     def fit(
         cohort: Cohort, sweeps: int, advance: Callable[[float], None] = lambda share: None

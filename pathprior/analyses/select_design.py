@@ -23,6 +23,8 @@ MOST_SNPS = 8192  # in one fit; their Gram matrix is held in memory
 MOST_CALLS = 400_000_000  # people times SNPs in one fit
 SCREEN_P = 0.0004  # the paper's
 REGION = 100_000  # SNPs in no gene are grouped in stretches of this length
+# With fewer carriers than both of these, one outlying person can make a SNP look certain.
+FEWEST_CARRIERS, RARE_SHARE = 20, 0.02
 BLOCK_CALLS = 2_000_000
 
 
@@ -113,17 +115,19 @@ class Cohort:
 
     @cached_property
     def marginal(self) -> tuple[np.ndarray, int]:
-        """Each SNP's score statistic given the covariates (NaN if it does not vary), and the number
+        """Each SNP's score statistic given the covariates (NaN if it hardly varies), and the number
         of missing calls. The genotypes are streamed, a block at a time."""
         w = self.basis[0]
         residual = self.y - w @ (self.y @ w)
         targets = np.column_stack([residual / residual.std(), w]).astype(np.float32)
 
+        least = min(FEWEST_CARRIERS, RARE_SHARE * self.y.size)
+
         def block(chosen: Rows) -> tuple[np.ndarray, int]:
             values, _, missing = self.centred(chosen)
             products, squares = values.T @ targets, np.vecdot(values.T, values.T)
             spread = squares - (products[:, 1:] ** 2).sum(axis=1)
-            varies = spread > 1e-3 + 1e-5 * squares
+            varies = (squares >= least) & (spread > 1e-5 * squares)
             return np.abs(products[:, 0]) / np.sqrt(np.where(varies, spread, np.nan)), missing
 
         with numerics(), ThreadPoolExecutor(worker_count()) as pool:

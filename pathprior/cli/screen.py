@@ -14,7 +14,7 @@ def show(result: "Result", out: Path) -> None:
     top = result.top()
     if "name" in top and top["name"].equals(top["pathway"]):
         top = top.drop(columns="name")
-    top = top.astype({name: float for name in top.select_dtypes("Int64")})
+    top = top.astype(dict.fromkeys(top.select_dtypes("Int64"), float))
     text = top.select_dtypes("str")
     top[text.columns] = text.map(lambda value: printable(value)[:48], na_action="ignore")
     print(top.to_string(index=False, float_format="{:.3g}".format, na_rep=""))

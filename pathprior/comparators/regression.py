@@ -1,5 +1,6 @@
 """Comparators that select SNPs, by scikit-learn. A SNP's statistic is larger the sooner it enters."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -38,7 +39,10 @@ def stepwise(genotypes: np.ndarray, trait: np.ndarray, steps: int = 60) -> pd.Da
     """Forward selection: each step takes the SNP most correlated with the residual, and refits."""
     x, y = _standardised(genotypes), trait - trait.mean()
     steps = min(steps, x.shape[1], len(x) - 2)
-    return _by_entry(_linear_models().orthogonal_mp(x, y, n_nonzero_coefs=steps, return_path=True))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Orthogonal matching")  # it stops at a duplicate SNP
+        path = _linear_models().orthogonal_mp(x, y, n_nonzero_coefs=steps, return_path=True)
+    return _by_entry(path)
 
 
 def lasso_predictions(genotypes: np.ndarray, trait: np.ndarray, new: np.ndarray) -> np.ndarray:

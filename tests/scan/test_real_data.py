@@ -60,3 +60,25 @@ def test_published_evidence_matches_brute_force_through_the_command(data, tmp_pa
     row = pathprior.load(tmp_path / "out").pathways.iloc[0]
     assert row["log_bf"] == pytest.approx(case["log_bf"], abs=0.1)
     assert row["prob_null"] == pytest.approx(1 / (1 + np.exp(row["log_bf"])))
+
+
+def test_crohns_gene_results_give_immune_pathways_in_one_group(data, tmp_path):
+    result = pathprior.scan(
+        data / "gene_stats/crohns.magma.genes.out.gz", data / "pathways/kegg_kgml",
+        gene_ids=data / "genes/gene_ids.tsv.gz", out=tmp_path,
+    )  # fmt: skip
+    table = result.pathways.set_index("pathway")
+    assert {"hsa05321", "hsa04659"} <= set(table.index[:5])
+    assert table.loc["hsa04630", "q_value"] < 0.05
+    assert {"IL23R", "NOD2"} <= set(table.loc["hsa05321", "drivers"].split(", "))
+    assert table.loc["hsa04658", "group"] == "hsa05321"
+    assert (tmp_path / "report.html").stat().st_size < 5e6
+
+
+def test_real_files_that_run_and_that_are_refused(data):
+    assert kegg_scan(data, "crohns_chr1_pvalues_only").pathways["p_value"].notna().sum() > 100
+    sets, genes = data / "pathways/gmt/kegg_from_kgml.entrez.gmt", data / "genes/NCBI38.gene.loc"
+    with pytest.raises(pathprior.InputError, match="only significant"):
+        pathprior.scan(data / "gwas/crohns_ukb_p1e-3_thresholded.grch38.tsv.gz", sets, genes=genes)
+    with pytest.raises(pathprior.InputError, match=r"GRCh37.*GRCh38"):
+        pathprior.scan(data / "gwas/red_cell_trait_ukb.grch37.tsv.gz", sets, genes=genes)

@@ -71,6 +71,14 @@ def test_padding_and_batch_size_change_nothing(scan, model):
         np.testing.assert_allclose(other[name], usual[name], rtol=1e-6, atol=1e-8)
 
 
+def test_a_set_with_no_edges_has_the_same_numbers_beside_graphs(scan, study):
+    plain = {"plain": study.sets["pathway_5"]}
+    alone = scan(pathways=plain, network=None).pathways.set_index("pathway")
+    beside = scan(pathways=plain | {"graph": nx.path_graph(study.sets["pathway_6"])}, network=None)
+    columns = ["log_bf", "p_value"]
+    assert_frame_equal(beside.pathways.set_index("pathway").loc[["plain"], columns], alone[columns])
+
+
 def test_the_seed_moves_only_monte_carlo_estimates(scan, result):
     first, second = (r.pathways.set_index("pathway").sort_index() for r in (result, scan(seed=7)))
     np.testing.assert_allclose(first["log_bf"], second["log_bf"])

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import special
 
 import pathprior
-from pathprior.analyses.gene_evidence import score_genes
+from pathprior.analyses.gene_evidence import Scoring, score_genes
+from pathprior.analyses.references import References
 from pathprior.ledger import Ledger
 from pathprior.scores import panel_moments
 from pathprior.scores.alleles import orientation
@@ -93,8 +94,7 @@ def test_alleles_align_through_swaps_and_complements():
 
 
 @pytest.fixture
-def on_panel(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATHPRIOR_CACHE", str(tmp_path / "cache"))
+def on_panel(tmp_path):
     rng = np.random.default_rng(0)
     counts, positions = linked_genotypes(rng, 301, 60), 1000 * np.arange(1, 61)
     gwas = pd.DataFrame({"SNP": [f"rs{j}" for j in range(60)], "CHR": 1, "BP": positions})
@@ -105,10 +105,8 @@ def on_panel(tmp_path, monkeypatch):
     prefix = write_plink(tmp_path / "panel", counts, positions)
 
     def score(gwas, signed=True):
-        return score_genes(
-            gwas, genes, prefix, signed=signed, competitive=False, window=0, rho=None,
-            columns=None, ledger=Ledger(),
-        )  # fmt: skip
+        scoring = Scoring(signed, competitive=False, window=0)
+        return score_genes(gwas, References(genes=genes, ld=prefix), scoring, Ledger())
 
     return score, gwas, counts
 

@@ -1,0 +1,125 @@
+"""Both iBVS samplers against enumeration of every model."""
+
+from itertools import product
+
+import jax
+import numpy as np
+import pytest
+from builders import assert_within_error
+from numpyro.infer.util import log_density
+from scipy import sparse, stats
+from scipy.special import logsumexp, softmax
+
+from pathprior.inference import network_prior, selection_chains
+from pathprior.inference.selection_state import Study
+from pathprior.models import ibvs
+from pathprior.simulators.selection import linked_genotypes
+
+pytestmark = pytest.mark.usefixtures("float64")
+
+GENES = np.array([0, 0, 0, 1, 1, 2, 3])
+EDGES = sparse.csr_array((np.ones(2), ([0, 1], [1, 2])), shape=(4, 4))
+MODELS = np.array(list(product([0, 1], repeat=GENES.size)))
+
+
+def small_study(model, binary, people):
+    rng = np.random.default_rng(3)
+    x = linked_genotypes(rng, people, GENES.size, 0.9).astype(float)
+    x = ((x - x.mean(0)) / x.std(0)).astype(np.float32)
+    y = x[:, [1, 4]] @ [0.9, 0.6] + 0.7 * rng.standard_normal(people)
+    y = 1.0 * (y > 0) if binary else (y - y.mean()) / y.std()
+    weights = network_prior.normalised(EDGES)
+    fields, log_grid, _ = network_prior.hyperprior(weights)
+    dense = np.pad(weights.toarray() if model == "snp" else weights.toarray() > 0, (1, 0))
+    network = ibvs.Network(
+        GENES,
+        1.0 * np.bincount(GENES)[GENES],
+        GENES + 1,
+        dense.astype(np.float32),
+        fields,
+        log_grid,
+    )
+    w = np.full((people, 1), people**-0.5)
+    return Study(x.T, x.T @ x, w, y, y @ x, np.ones(GENES.size, bool), network)
+
+
+def log_evidence(study, genetic, binary):
+    """Of the trait, given the covariance of the genetic effects."""
+    n = study.y.size
+    covariance = np.eye(n) + ibvs.COVARIATE_VARIANCE + genetic
+    if binary:  # the probability of an orthant
+        signs = 2 * study.y - 1
+        normal = stats.multivariate_normal(cov=covariance * np.outer(signs, signs), seed=0,
+                                           maxpts=4000, abseps=1e-12, releps=1e-2)  # fmt: skip
+        return np.log(normal.cdf(np.zeros(n)))
+    quadratic = study.y @ np.linalg.solve(covariance, study.y)
+    return -(np.linalg.slogdet(covariance)[1] + n * np.log(quadratic)) / 2
+
+
+def log_prior(study, model, gamma):
+    """From the declared model, summed over its hyperparameters."""
+    x, network = study.genotypes.T.astype(float), jax.device_put(study.network)
+    arguments = x, study.covariates, network, study.y, False
+
+    def at(point, rate):
+        sites = {"gamma": gamma, "grid_point": point, "rate": rate, "variance": 0, "sigma": 1.0}
+        sites |= {"slab": np.zeros(7), "white": np.zeros(len(x)), "covariates": np.zeros(1)}
+        trace = log_density(getattr(ibvs, model), arguments, {}, sites)[1]
+        return trace["genes"]["fn"].log_factor + trace["snps"]["fn"].log_factor
+
+    grids = np.indices((network.log_grid.size, ibvs.SNP_RATES.size)).reshape(2, -1)
+    return jax.nn.logsumexp(jax.vmap(at)(*grids))
+
+
+def exact_inclusion(study, model, binary):
+    x, logs = study.genotypes.T.astype(float), []
+    for gamma in MODELS:
+        if model == "snp":
+            gram = (x * gamma) @ x.T
+            variances = ibvs.effect_variances(len(x))
+            logs.append(logsumexp([log_evidence(study, s * gram, binary) for s in variances]))
+        else:
+            scores = x @ ((gamma * study.association)[:, None] * np.eye(4)[GENES])
+            logs.append(log_evidence(study, len(x) * scores @ np.linalg.pinv(scores), binary))
+    prior = jax.jit(jax.vmap(lambda gamma: log_prior(study, model, gamma)))(MODELS)
+    return softmax(np.array(logs) + prior) @ MODELS
+
+
+@pytest.mark.parametrize("model", ["snp", "published"])
+@pytest.mark.parametrize(("binary", "people"), [(False, 16), (True, 10)])
+def test_inclusion_matches_enumeration(model, binary, people):
+    study = small_study(model, binary, people)
+    exact = exact_inclusion(study, model, binary)
+    chains = selection_chains.sample(study, model, binary, 0, 0.001, 4000)
+    # An orthant probability is itself good to about 1%.
+    assert_within_error(chains.inclusion, exact, np.hypot(chains.error, 0.005 * binary * exact))
+    counted = (chains.draws["slots"][..., None] == np.arange(7)).any(axis=2) * 1.0
+    error = np.hypot(selection_chains.batch_error(counted), np.sqrt(exact / counted[..., 0].size))
+    assert_within_error(counted.mean(axis=(0, 1)), exact, np.hypot(error, 0.005 * binary * exact))
+
+
+def test_focusing_on_some_snps_keeps_the_posterior(monkeypatch):
+    monkeypatch.setattr(selection_chains, "CAPACITIES", (7,))
+    monkeypatch.setattr(selection_chains, "FOCUS", 3 - 2 * 7)
+    study = small_study("snp", False, 16)
+    chains = selection_chains.sample(study, "snp", False, 0, 0.001, 20_000)
+    assert_within_error(chains.inclusion, exact_inclusion(study, "snp", False), chains.error)
+
+
+def test_the_declared_prior_is_normalised():
+    study = small_study("snp", False, 16)
+    prior = jax.jit(jax.vmap(lambda gamma: log_prior(study, "snp", gamma)))(MODELS)
+    assert logsumexp(prior) == pytest.approx(np.log(ibvs.SNP_RATES.size), abs=1e-5)
+    # So a gene's chance does not depend on its size: genes 0 and 2 have 3 SNPs and 1.
+    chance = softmax(prior) @ (MODELS @ np.eye(4)[GENES] > 0)
+    assert chance[0] == pytest.approx(chance[2], rel=1e-5)
+
+
+def test_a_dense_clique_does_not_switch_itself_on():
+    weights = network_prior.normalised(sparse.csr_array(np.triu(np.ones((60, 60)), 1)))
+    value, size = network_prior.log_normaliser(weights, -2.0, ibvs.COUPLINGS.max())
+    k = np.arange(61)
+    terms = stats.binom.logpmf(k, 60, 0.5) + 60 * np.log(2) - 2.0 * k + 3.0 / 59 * k * (k - 1) / 2
+    assert value == pytest.approx(logsumexp(terms), abs=0.1)
+    assert size == pytest.approx(softmax(terms) @ k, rel=0.05)
+    assert size < 15
