@@ -57,7 +57,7 @@ def fit(data: Estimates, categories: bool) -> dict[str, Array]:
 
     share = 1.0 / len(design) if categories else ADDITIVE_START
     coefficients = jnp.zeros(design.shape[1]).at[0].set(logit(share))
-    start = (
+    start: tuple = (
         coefficients,
         jnp.full((groups.shape[1], n_scales), 1.0 / n_scales),
         -jnp.inf,

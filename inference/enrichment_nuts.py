@@ -27,7 +27,7 @@ def sample_enrichment(
     distinct = np.unique(rounded, return_inverse=True)
     with numerics():
         arrays = jax.device_put((np.column_stack([terms, covariates]), z, tuple(distinct)))
-        model = partial(identified, *arrays[:2], grid=grid, distinct=arrays[2])
+        model = partial(identified, arrays[0], arrays[1], grid=grid, distinct=arrays[2])
         kernel = NUTS(model, dense_mass=True, target_accept_prob=0.9, init_strategy=init_to_median)
         mcmc = MCMC(kernel, num_warmup=WARMUP, num_samples=draws, num_chains=chains,
                     chain_method=lambda f: partial(jax.lax.map, f), progress_bar=False)  # fmt: skip

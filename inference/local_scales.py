@@ -6,6 +6,7 @@ ratio needs only a diagonal entry of Q⁻¹, and stays acceptable however dense 
 """
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -34,7 +35,7 @@ def update(
     width = math.gcd(tau2.size, 8 if tau2.size <= 64 else 32)
 
     def visit_block(covariance: Matrix, start: Array) -> tuple[Matrix, Array]:
-        def visit_gene(rows: Array, offset: Array) -> tuple[Array, list[Array]]:
+        def visit_gene(rows: Array, offset: Array) -> tuple[Array, Any]:
             gene, row = start + offset, rows[offset]
             determinant_ratio = 1.0 + change[gene] * row[gene]
             accepted = determinant_ratio > needed[gene]

@@ -62,13 +62,13 @@ def _spline(values: Array, curvatures: Array, x: Array) -> tuple[Array, Array, A
     return value, slope, a * m0 + b * m1
 
 
-def estimate(sums: SetSums, with_interval: bool = True) -> dict[str, Array]:
+def estimate(sums: SetSums) -> dict[str, Array]:
     """The mode, the signed root of the likelihood ratio against 0, and the profile interval."""
     operator = _curvature_operator().T
-    outside = sums.total - sums.inside
-    inside, outside = (sums.inside, sums.inside @ operator), (outside, outside @ operator)
+    rest = sums.total - sums.inside
+    inside, outside = (sums.inside, sums.inside @ operator), (rest, rest @ operator)
 
-    def newton(_: int, baseline: Array) -> Array:
+    def newton(step: int, baseline: Array) -> Array:
         _, slope, curvature = _spline(*outside, baseline)
         return baseline + (slope / (-curvature).clip(0.1)).clip(-1.0, 1.0)
 
@@ -90,8 +90,6 @@ def estimate(sums: SetSums, with_interval: bool = True) -> dict[str, Array]:
     top = log_profile(mode)
     # At 0 the set is like any genes, and the genome-wide fit is the exact profile.
     root = jnp.sign(mode) * jnp.sqrt(2.0 * (top - logsumexp(sums.log_weights)).clip(0.0))
-    if not with_interval:
-        return {"log_odds": mode, "root": root}
 
     def rescale(_: int, reach: Array) -> Array:
         """The root of the drop is almost linear in the distance, so this converges fast."""

@@ -118,13 +118,15 @@ def identified(
     distinct: tuple[Array, Array] | None = None,
 ) -> None:
     """The default form, on z-scores, at one grid. Each of the `groups` has its own mixture."""
-    groups = np.zeros(len(annotations), int) if groups is None else groups  # type: ignore[assignment]
-    concentration = jnp.full((int(np.max(groups)) + 1, prior.n_scales), prior.concentration)
+    group = np.zeros(len(annotations), int) if groups is None else np.asarray(groups)
+    concentration = jnp.full((int(group.max()) + 1, prior.n_scales), prior.concentration)
     weights = numpyro.sample("weights", dist.Dirichlet(concentration).to_event(1))
     share = numpyro.sample("share", dist.Beta(*prior.share))
     effects = dist.Normal(0.0, prior.coefficient_sd).expand(annotations.shape[1:]).to_event(1)
     log_odds = jax.scipy.special.logit(share) + annotations @ numpyro.sample("log_odds", effects)
-    numpyro.sample("z", GeneScore(log_odds, weights, prior.scales(grid), groups, distinct), obs=z)
+    numpyro.sample(
+        "z", GeneScore(log_odds, weights, prior.scales(grid), jnp.asarray(group), distinct), obs=z
+    )
 
 
 def published(

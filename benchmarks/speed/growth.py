@@ -24,12 +24,18 @@ def jobs(times: int) -> dict:
     traits = pd.DataFrame(rng.exponential(size=(len(few.genes), 100 * times)), few.genes["gene"])
     cohort = simulate_selection(rng, 0.2, people=500 * times).inputs()
     return {
-        "`scan`, 300,000 SNPs": partial(pathprior.scan, **simulate_study(0, 300_000 * times, n_sets=20).inputs(), top=0),
-        "`scan`, 150 sets": partial(pathprior.scan, **simulate_study(n_sets=150 * times).inputs(), top=0),
+        "`scan`, 300,000 SNPs": partial(
+            pathprior.scan, **simulate_study(0, 300_000 * times, n_sets=20).inputs(), top=0
+        ),
+        "`scan`, 150 sets": partial(
+            pathprior.scan, **simulate_study(n_sets=150 * times).inputs(), top=0
+        ),
         "`scan_table`, 100 traits": partial(pathprior.scan_table, traits, few.sets),
         "`enrich`, 2,000 sets": partial(pathprior.enrich, *shifted_sets(rng, n_sets=2000 * times)),
-        "`select`, 500 people, 1,000 sweeps": partial(pathprior.select, **cohort, precision=0.001, max_sweeps=1000),
-    }  # fmt: skip
+        "`select`, 500 people, 1,000 sweeps": partial(
+            pathprior.select, **cohort, precision=0.001, max_sweeps=1000
+        ),
+    }
 
 
 def run() -> Iterator[Row]:

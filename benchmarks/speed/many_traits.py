@@ -21,8 +21,10 @@ def run() -> Iterator[Row]:
     genes, kegg = data("genes/NCBI37.3.gene.loc"), data("pathways/kegg_kgml")
     names = ("breast_cancer_bcac2017", "null_random_phenotype")
     with tempfile.TemporaryDirectory() as scratch:
-        files = [shutil.copy(data(f"gwas/{names[i % 2]}.grch37.tsv.gz"), Path(scratch) / f"{i}.tsv.gz")
-                 for i in range(8)]  # fmt: skip
+        files = [
+            shutil.copy(data(f"gwas/{names[i % 2]}.grch37.tsv.gz"), Path(scratch) / f"{i}.tsv.gz")
+            for i in range(8)
+        ]
         scan, options = (
             [program("pathprior"), "scan"],
             ["--genes", genes, "--pathways", kegg, "--out"],
@@ -32,9 +34,17 @@ def run() -> Iterator[Row]:
         ]
         one = sum(alone[2:]) / 2  # the first two fill the cache
         eight = command([*scan, *files, *options, f"{scratch}/eight"]).seconds
-        yield Row("Eight GWAS in one command, over eight commands", f"{eight / (8 * one):.2f}× "
-                  f"({eight:.1f} s against 8 × {one:.1f} s)", "at most 0.5×", eight <= 4 * one)  # fmt: skip
+        yield Row(
+            "Eight GWAS in one command, over eight commands",
+            f"{eight / (8 * one):.2f}× ({eight:.1f} s against 8 × {one:.1f} s)",
+            "at most 0.5×",
+            eight <= 4 * one,
+        )
         table = command([sys.executable, "-c", TABLE, genes, kegg, f"{scratch}/table"])
-    yield Row("A table of 1,000 traits, over one trait's warm command",
-              f"{table.seconds / one:.1f}× ({table.seconds:.0f} s)", "at most 50×", table.seconds <= 50 * one)  # fmt: skip
+    yield Row(
+        "A table of 1,000 traits, over one trait's warm command",
+        f"{table.seconds / one:.1f}× ({table.seconds:.0f} s)",
+        "at most 50×",
+        table.seconds <= 50 * one,
+    )
     yield memory("That table", table.gigabytes, 4)

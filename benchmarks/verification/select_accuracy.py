@@ -43,20 +43,27 @@ def run() -> Iterator[Row]:
     rng, pooled = np.random.default_rng(4), []
     for coding in ("additive", "dominant"):
         for explained, (paper, paper_lasso) in PAPER.items():
-            studies = [simulate_selection(rng, explained, panel(), coding == "dominant")
-                       for _ in range(REPLICATES)]  # fmt: skip
+            studies = [
+                simulate_selection(rng, explained, panel(), coding == "dominant")
+                for _ in range(REPLICATES)
+            ]
             table = one_condition(studies, coding, pooled)
             label, means = f"H{100 * explained:.0f}, {coding}", table.mean()
             listed = " / ".join(
                 f"{means[name]:.3f}" for name in ("ours", "lasso", "stepwise", "susie")
             )
-            yield Row(f"{label}: AUC, ours / LASSO / stepwise / SuSiE", listed,
-                      f"paper: {paper} / {paper_lasso}")  # fmt: skip
+            yield Row(
+                f"{label}: AUC, ours / LASSO / stepwise / SuSiE",
+                listed,
+                f"paper: {paper} / {paper_lasso}",
+            )
             text, mean, _ = difference(table["ours"], table["lasso"])
             margin = 2 * (paper - paper_lasso)
             yield Row(f"{label}: over LASSO", text, f"{margin:+.3f}", mean >= margin)
-            for what, ours, theirs in (("over SuSiE", "ours", "susie"),
-                                       ("prediction AUC over LASSO", "predicts", "lasso predicts")):  # fmt: skip
+            for what, ours, theirs in (
+                ("over SuSiE", "ours", "susie"),
+                ("prediction AUC over LASSO", "predicts", "lasso predicts"),
+            ):
                 text, mean, error = difference(table[ours], table[theirs])
                 yield Row(f"{label}: {what}", text, "no worse", mean > -ALLOWANCE * error)
             if (coding, explained) == ("additive", 0.5):
@@ -73,13 +80,17 @@ def one_condition(studies: list[SelectionStudy], coding: str, pooled: list) -> p
         x, y = study.counts.clip(max=1 if coding == "dominant" else 2).astype(float), study.status
         predictions = result.predict(study.inputs(slice(FITTED, None))["genotypes"])["prediction"]
         training = x[:FITTED], y[:FITTED]
-        rows.append({
-            "ours": auc(study, snps["pip"]),
-            "lasso": auc(study, regression.lasso(*training)["statistic"]),
-            "stepwise": auc(study, regression.stepwise(*training)["statistic"]),
-            "predicts": accuracy(y[FITTED:], predictions, True),
-            "lasso predicts": accuracy(y[FITTED:], regression.lasso_predictions(*training, x[FITTED:]), True),
-        })  # fmt: skip
+        rows.append(
+            {
+                "ours": auc(study, snps["pip"]),
+                "lasso": auc(study, regression.lasso(*training)["statistic"]),
+                "stepwise": auc(study, regression.stepwise(*training)["statistic"]),
+                "predicts": accuracy(y[FITTED:], predictions, True),
+                "lasso predicts": accuracy(
+                    y[FITTED:], regression.lasso_predictions(*training, x[FITTED:]), True
+                ),
+            }
+        )
         for_susie.append(np.column_stack(training[::-1]))
     with tempfile.NamedTemporaryFile() as file:
         (stacked := np.array(for_susie)).tofile(file.name)
@@ -105,12 +116,19 @@ def calibration(snps: pd.DataFrame) -> Iterator[Row]:
     for interval, part in snps.groupby(pd.cut(snps["pip"], [0, 0.05, 0.2, 0.5, 0.8, 1.0])):
         stated, found = part["pip"].mean(), part["causal"].mean()
         error = np.sqrt(found * (1 - found) / len(part))
-        yield Row(f"Share causal where the probability is in {interval}",
-                  f"{found:.3f} ± {error:.3f}, against {stated:.3f}", "within 0.05",
-                  abs(found - stated) <= 0.05)  # fmt: skip
+        yield Row(
+            f"Share causal where the probability is in {interval}",
+            f"{found:.3f} ± {error:.3f}, against {stated:.3f}",
+            "within 0.05",
+            abs(found - stated) <= 0.05,
+        )
     covered = snps.groupby(["replicate", "credible_set"])["causal"].any()
-    yield Row(f"Coverage of {len(covered)} credible sets", f"{covered.mean():.1%}", "93%",
-              covered.mean() >= 0.93)  # fmt: skip
+    yield Row(
+        f"Coverage of {len(covered)} credible sets",
+        f"{covered.mean():.1%}",
+        "93%",
+        covered.mean() >= 0.93,
+    )
 
 
 def permuted(rng) -> Iterator[Row]:
@@ -121,8 +139,16 @@ def permuted(rng) -> Iterator[Row]:
         result = pathprior.select(**study.inputs(), screen=0.0004, folds=5, precision=0.1)
         largest.append(result.snps["pip"].max())
         scores.append(result.run["cross_validation"]["value"])
-    yield Row("Permuted trait, screened: the largest probability in 5 studies", f"{max(largest):.2f}",
-              "under 0.5", max(largest) < 0.5)  # fmt: skip
+    yield Row(
+        "Permuted trait, screened: the largest probability in 5 studies",
+        f"{max(largest):.2f}",
+        "under 0.5",
+        max(largest) < 0.5,
+    )
     mean, error = mean_and_error(np.array(scores))
-    yield Row("The same: cross-validated AUC", f"{mean:.3f} ± {error:.3f}", "0.5",
-              abs(mean - 0.5) < ALLOWANCE * error)  # fmt: skip
+    yield Row(
+        "The same: cross-validated AUC",
+        f"{mean:.3f} ± {error:.3f}",
+        "0.5",
+        abs(mean - 0.5) < ALLOWANCE * error,
+    )

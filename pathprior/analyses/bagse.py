@@ -14,7 +14,6 @@ from pathprior.inference.runtime import numerics
 from pathprior.ledger import Ledger
 from pathprior.readers.bagse_files import read_annotations, read_summary
 from pathprior.readers.files import PathLike
-from pathprior.readers.significance import magnitude_of
 from pathprior.readers.tables import Source
 from pathprior.results.folder import Contents, inert, staged
 from pathprior.results.result import Result
@@ -104,7 +103,7 @@ def bagse(
     with ledger.stage("Fitting"), numerics():
         if model == "published":
             if load_pval:
-                b = b.clip(max=magnitude_of(-np.log10(enrich_published.SMALLEST_P)))
+                b = b.clip(max=enrich_published.LARGEST_Z_OF_P)
             found, posteriors = enrich_published.fit_published(
                 b, se, design, categories, tolerance, fdr_level
             )

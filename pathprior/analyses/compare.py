@@ -101,7 +101,7 @@ def compare(
         check_choice("A method", name, METHODS)
     check_range("--draws", draws, 20, 1_000_000)
     check_range("--permutations", permutations, 0, 1000)
-    given = {"stats": stats, "pathways": pathways} | {
+    given: dict[str, Any] = {"stats": stats, "pathways": pathways} | {
         k: v for k, v in options.items() if v is not None
     }
     if isinstance(stats, str | Path) and (Path(stats) / MANIFEST).is_file():
@@ -288,7 +288,8 @@ def _against_truth(
     causal = rows["pathway"][words.isin(["1", "true"])]
     table = table.assign(associated=table["pathway"].isin(causal))
     measures, curves = [], {}
-    for method, rows in table[table["pathway"].isin(rows["pathway"])].groupby("method", sort=False):
+    known = table[table["pathway"].isin(rows["pathway"])]
+    for method, rows in known.groupby("method", sort=False):
         p, associated = rows["p_value"].fillna(1.0).to_numpy(), rows["associated"].to_numpy()
         if associated.any() and not associated.all():
             curves[method] = curve = comparators.roc_curve(p, associated)

@@ -148,7 +148,7 @@ def _z_and_scale(
     if "z" in genes:
         z, se = genes["z"].to_numpy(), genes["se"].fillna(genes["se"].median()).to_numpy()
         if published and (se == 1.0).all() and not scores.signed:
-            z = z.clip(max=magnitude_of(-np.log10(enrich_published.SMALLEST_P)))
+            z = z.clip(max=enrich_published.LARGEST_Z_OF_P)
         return z, np.where(se > 0, se, 1.0)
     # A gene of SNPs has a rank among like genes, which is uniform whatever the signal. Past that,
     # its harmonic mean p-value speaks, made conservative for any LD by the Landau law's offset.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pathprior.analyses.enrich_identified import gene_posteriors, two_sided
 from pathprior.analyses.membership import Membership
@@ -10,7 +11,7 @@ from pathprior.inference.bagse_em import Estimates
 from pathprior.models.bagse import published_scales
 
 DEFAULT_TOLERANCE = 0.1
-SMALLEST_P = 1e-16  # the authors' program raises p-values to this
+LARGEST_Z_OF_P = -ndtri(1e-16 / 2.0)  # the authors' program raises p-values to 1e-16
 SETS_IN_A_CALL = 8
 
 

@@ -22,14 +22,21 @@ MOST_SAMPLED_SETS = 50
 class EnrichResult(SetResult):
     headline = (
         "pathways",
-        ("pathway", "name", "n_genes", "log_odds", "ci_low", "ci_high", "direction", "p_value",
-         "q_value"),
+        ("pathway", "name", "n_genes", "log_odds", "ci_low", "ci_high", "direction",
+         "one_way_log_odds", "p_value", "q_value"),
     )  # fmt: skip
 
     @property
     def members(self) -> Membership:
         arrays = self.contents.arrays
         return Membership(arrays["offsets"], arrays["genes"], len(self.genes))
+
+    def accounts(self) -> pd.DataFrame:
+        """The tested sets. One that goes up or down has the estimate for genes that go that way."""
+        table = self.pathways.dropna(subset="p_value")
+        for name in ("log_odds", "ci_low", "ci_high"):
+            table[name] = table.get(f"one_way_{name}", table[name]).fillna(table[name])
+        return table
 
     def fit(
         self, pathways: str | Sequence[str] = (), draws: int = 500, chains: int = 4, seed: int = 0
@@ -61,7 +68,7 @@ class EnrichResult(SetResult):
         """The log odds ratios of the best sets, with their intervals."""
         from pathprior.plots import charts
 
-        return charts.plot_forest(self.top(n), ax)
+        return charts.plot_forest(self.accounts().head(n), ax)
 
     def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
         """The sets' p-values against those of a null scan."""

@@ -18,7 +18,7 @@ MOST_GROUPED = 1000
 def scan_sets(fit: Fit, loci: Loci, signed: bool) -> pd.DataFrame:
     """Each set against all other genes. With signs, up and down are tested apart as well."""
     log_weights = fit.arrays["value"] - logsumexp(fit.arrays["value"])
-    unsigned = _estimate(fit, loci, fit.arrays, log_weights, with_interval=True)
+    unsigned = _estimate(fit, loci, fit.arrays, log_weights)
     table = pd.DataFrame(unsigned)[["log_odds", "ci_low", "ci_high"]]
     table["p_value"] = two_sided(unsigned["root"])
     if not signed:
@@ -26,9 +26,11 @@ def scan_sets(fit: Fit, loci: Loci, signed: bool) -> pd.DataFrame:
     best = (fit.arrays[name][fit.best] for name in ("log_odds", "log_factor", "wrong_sign"))
     sides = programs.run(enrichment_fit.fit_directions, (fit.data, *best))
     table["p_unsigned"] = table["p_value"]
+    estimates = []
     for row, side in enumerate(("up", "down")):
         model = {name: values[row : row + 1] for name, values in sides.items()}
-        found = _estimate(fit, loci, model, np.zeros(1), with_interval=False)
+        found = _estimate(fit, loci, model, np.zeros(1))
+        estimates.append(found)
         table[f"log_odds_{side}"] = found["log_odds"]
         table[f"p_{side}"] = ndtr(-found["root"]).clip(1e-300)
     one_way = (2.0 * table[["p_up", "p_down"]].min(axis=1)).clip(upper=1.0)
@@ -36,6 +38,12 @@ def scan_sets(fit: Fit, loci: Loci, signed: bool) -> pd.DataFrame:
     smaller = np.minimum(table["p_value"] / UNSIGNED_SHARE, one_way / (1.0 - UNSIGNED_SHARE))
     table["p_value"] = np.minimum(smaller, np.maximum(table["p_value"], one_way))
     table.insert(3, "direction", _direction(table, one_way))
+    for name in ("log_odds", "ci_low", "ci_high"):
+        table[f"one_way_{name}"] = np.select(
+            [table["direction"] == "up", table["direction"] == "down"],
+            [e[name] for e in estimates],
+            np.nan,
+        )
     return table
 
 
@@ -56,7 +64,6 @@ def _estimate(
     loci: Loci,
     models: dict[str, np.ndarray],
     log_weights: np.ndarray,
-    with_interval: bool,
 ) -> dict[str, np.ndarray]:
     log_odds, log_factor = models["log_odds"], models["log_factor"]
     tables = programs.run(set_profiles.shift_tables, (log_odds, log_factor))[: fit.n_genes]
@@ -76,7 +83,7 @@ def _estimate(
         rows = np.arange(start, start + lanes).clip(max=count - 1)
         shared = (np.broadcast_to(x, (lanes, *x.shape)) for x in (total, log_weights))
         sums = SetSums._make([inside[rows], *shared, inflation[rows]])
-        parts.append(programs.run(set_profiles.estimate, sums, "vmap", with_interval=with_interval))
+        parts.append(programs.run(set_profiles.estimate, sums, "vmap"))
     return {name: np.concatenate([part[name] for part in parts])[:count] for name in parts[0]}
 
 

@@ -55,7 +55,7 @@ def scan(
         check_writable(out)
     if isinstance(stats, list | tuple | Mapping) or scheduler is not None:
         return scan_files(settings)
-    result = scan_trait(stats, settings.references(), settings, Ledger(progress))  # type: ignore[arg-type]
+    result = scan_trait(stats, settings.references(), settings, Ledger(progress))
     if out is not None:
         result.save(out)
     return result

@@ -82,7 +82,9 @@ class ScanResult(SetResult):
         """Gene scores along the genome."""
         from pathprior.plots import charts
 
-        return charts.plot_genome(self.genes, "score", "start", "Gene score", ax)
+        return charts.plot_genome(
+            self.genes, "score", "start", "Gene score", ax, self.problem.form.model != "competitive"
+        )
 
     def _mean_effects(self, pathway: str) -> pd.Series:
         saved = self.effects[self.effects["pathway"] == pathway]

@@ -154,7 +154,7 @@ def _build_problem(
     independent = form.model == "published" and not form.with_panel
     if scores.neighbours and scores.correlation and not independent:
         places = scores.neighbours.starts[members.genes]
-        if pairs := list(nearby_pairs(places, members.owners, members.sizes.max())):
+        if pairs := list(nearby_pairs(places, members.owners, int(members.sizes.max()))):
             i, j = map(np.concatenate, zip(*pairs, strict=True))
             values = scores.correlation(members.genes[i], members.genes[j])
             correlations = sparse.csr_array((values, (i, j)), shape=edges.shape)

@@ -171,7 +171,7 @@ def _genes(
     if references.pathways is not None:
         _, members = membership.resolve(references.sets, index, (0, len(genes)), ledger)
         within = membership.set_edges(members, references.sets.edges, edges, index).tocoo()
-        ends = (members.genes[end] for end in within.coords)
+        ends = members.genes[within.row], members.genes[within.col]
         edges = membership.merge_edges(*ends, within.data, np.abs(within.data), len(genes))
         if restrict:
             keep = np.isin(owner, members.genes)

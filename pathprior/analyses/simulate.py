@@ -93,7 +93,7 @@ def simulate(
         result = Simulation(scenario, study.inputs(), _truth(study.sets, study.planted))
     elif scenario in case_control.SCENARIOS:
         design, causal = case_control.SCENARIOS[scenario], np.arange(2 * replicates) < replicates
-        z = np.array([design.replicate(rng, flag).z_scores() for flag in causal])
+        z = np.array([design.replicate(rng, flag).z_scores() for flag in causal.tolist()])
         inputs = case_control.as_scan_inputs(design, z, rng)
         names = inputs["pathways"]["pathway"].unique()
         result = Simulation(

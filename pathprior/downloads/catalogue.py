@@ -80,7 +80,8 @@ def _ld_scores(folder: Path) -> Fetched:
 
     def reduce(archive: Path) -> None:
         _unpack(archive, folder / "snps")
-        roles, parts = {"chrom": "chr", "pos": "bp", "score": "l2"}, []
+        roles = {"chrom": "chr", "pos": "bp", "score": "l2"}
+        parts: list[pd.DataFrame] = []
         for file in sorted((folder / "snps").rglob("[!.]*.l2.ldscore.gz")):
             source = open_table(file, roles, Ledger())
             if len(columns := source.find(roles)) < 3:

@@ -25,7 +25,12 @@ def plot_qq(p: np.ndarray, ax: Axes | None = None) -> Axes:
 
 
 def plot_genome(
-    table: pd.DataFrame, value: str, position: str, title: str, ax: Axes | None = None
+    table: pd.DataFrame,
+    value: str,
+    position: str,
+    title: str,
+    ax: Axes | None = None,
+    signed: bool = False,
 ) -> Axes:
     """A Manhattan plot. Without locations, the rows are laid out in their order."""
     ax = axes(ax, (9.0, 3.4))
@@ -57,13 +62,14 @@ def plot_genome(
                 x[marked], y[marked], "o", color=ORANGE, markersize=5, label="in a 95% credible set"
             )
             ax.legend(frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 0.98))
-    wide = lengths > 0.021 * lengths.sum()
-    wide |= np.arange(len(wide)) % 2 == 0
+    wide = lengths > 0.024 * lengths.sum()
+    wide |= np.arange(len(wide)) % 2 == 1
     ax.set_xticks((starts + lengths / 2.0)[wide], spans.index[wide], size=8)
     ax.set(xlabel="Chromosome" if located else "Genes, by name", ylabel=title)
     ax.margins(0.02, 0.1)
-    best = np.argsort(-np.abs(y), kind="stable")[:20]
-    best = best[~names.iloc[best].duplicated().to_numpy() & (np.abs(y[best]) > 0.1)]
+    strength = np.abs(y) if signed else y
+    best = np.argsort(-strength, kind="stable")[:20]
+    best = best[~names.iloc[best].duplicated().to_numpy() & (strength[best] > 0.1)]
     label_points(ax, np.column_stack([x, y])[best], names.iloc[best].astype(str).tolist(), 10)
     return ax
 

@@ -1,7 +1,7 @@
 """A pathway's graph, with signed edges and genes coloured by their effects."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 NEGATIVE = "#7B3294"
-MOST_LABELS, MOST_EDGES = 25, 1500
+MOST_LABELS, MOST_EDGES = 20, 1500
 
 
 def plot_graph(graph: "nx.Graph", effects: pd.Series, ax: Axes | None = None) -> Axes:
@@ -37,21 +37,23 @@ def plot_graph(graph: "nx.Graph", effects: pd.Series, ax: Axes | None = None) ->
     ):
         chosen = shown[edges["sign"].to_numpy()[shown] == sign]
         if chosen.size:
-            look = {"color": colour, "linestyle": style, "linewidth": 0.8}
+            look: dict[str, Any] = {"color": colour, "linestyle": style, "linewidth": 0.8}
             ax.add_collection(LineCollection(points[ends[chosen]], alpha=alpha, zorder=1, **look))
             keys.append(Line2D([], [], label=f"{name} edge", **look))
-    limit, order = max(np.abs(values).max(), 0.5), np.argsort(np.abs(values))
-    area = np.clip(7000 / genes.size, 16, 130) * (0.55 + np.abs(values) / limit)
+    # Where a whole pathway shifts together its effects are all alike, so sizes follow the scores.
+    scores = np.array([graph.nodes[gene]["score"] for gene in genes])
+    strength = np.where(scores * values > 0, np.abs(scores), 0.0)
+    limit, order = max(np.abs(values).max(), 1.0), np.argsort(strength + np.abs(values))
+    area = np.clip(6000 / genes.size, 14, 90) * (0.4 + strength.clip(max=4.0) ** 2 / 6.0)
     dots = ax.scatter(
-        *points[order].T, area[order], values[order], cmap=DIVERGING, vmin=-limit, vmax=limit,
-        edgecolors="#444444", linewidths=0.4, zorder=2,
+        points[order, 0], points[order, 1], area[order], values[order], cmap=DIVERGING,
+        vmin=-limit, vmax=limit, edgecolors="#444444", linewidths=0.4, zorder=2,
     )  # fmt: skip
-    ax.margins(0.07)
+    ax.margins(0.07, 0.1)
     ax.set_axis_off()
-    symbols = [graph.nodes[gene]["symbol"] for gene in genes[order[::-1]]]
-    label_points(
-        ax, points[order[::-1]][: 2 * MOST_LABELS], symbols[: 2 * MOST_LABELS], MOST_LABELS
-    )
+    named = order[::-1][: max(8, np.sum(strength > 1.5))][: 2 * MOST_LABELS]
+    symbols = [graph.nodes[gene]["symbol"] for gene in genes[named]]
+    label_points(ax, points[named], symbols, MOST_LABELS, size=9)
     bar = ax.figure.colorbar(
         dots, cax=ax.inset_axes((0.68, 0.0, 0.3, 0.02)), orientation="horizontal"
     )

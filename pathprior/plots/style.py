@@ -33,7 +33,7 @@ def label_points(
     taken: list[tuple[float, float, float]] = []
     for point, (x, y), label in zip(points, places, labels, strict=True):
         half = 0.33 * size * len(label) + 1.0
-        for lift in (size + 1.0, -size - 2.0):
+        for lift in (size + 2.5, -size - 3.0):
             clear = all(
                 abs(x - a) > half + w or abs(y + lift - b) > size + 1.0 for a, b, w in taken
             )

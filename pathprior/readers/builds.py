@@ -45,7 +45,7 @@ def detect_build(chrom: pd.Series, position: pd.Series) -> str | None:
         for number, gap in GAPS[build].items():
             limits[1:, number - 1] = np.multiply(gap, 1e6)
         in_gap = (positions > limits[1][codes]) & (positions < limits[2][codes])
-        impossible[build] = np.count_nonzero(in_gap | (positions > limits[0][codes]))
+        impossible[build] = int(np.count_nonzero(in_gap | (positions > limits[0][codes])))
     best, other = sorted(impossible, key=impossible.__getitem__)
     return best if impossible[other] >= max(FEWEST_WITNESSES, 10 * impossible[best]) else None
 

@@ -1,12 +1,14 @@
 """Tables of gene covariates."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from pathprior.errors import InputError, examples
 from pathprior.ledger import Ledger
 from pathprior.readers.gene_ids import GeneIndex
-from pathprior.readers.tables import Source, open_table, text
+from pathprior.readers.tables import Source, heading_key, open_table, text
 
 ROLES = {"gene": "gene geneid id symbol genesymbol genename entrez(gene)?(id)? ensembl(gene)?(id)?"}
 MOST_COVARIATES = 1000
@@ -17,6 +19,12 @@ def read_covariates(source: Source, index: GeneIndex, ledger: Ledger) -> pd.Data
     table = open_table(source, ROLES, ledger, least_known=1)
     gene = table.find(ROLES).get("gene", 0 if table.headings[0] == "" else None)
     others = {name: i for i, name in enumerate(table.headings) if i != gene and name}
+    # Other names of the gene, and remarks, are not covariates.
+    for name, column in list(others.items()):
+        wordy = text(table.sample[column]).str.match(r"(?!NA|NaN|nan|inf)[A-Za-z]").mean() > 0.5
+        if wordy or re.fullmatch(ROLES["gene"].replace(" ", "|"), heading_key(name)):
+            ledger.warn(f"{table.name}: the column {name!r} holds names, and is not a covariate.")
+            del others[name]
     if gene is None or not others:
         raise table.lacks("a column gene beside columns of numbers", "Give it a header.")
     if len(others) > MOST_COVARIATES:

@@ -18,6 +18,7 @@ from pathprior.errors import InputError
 type PathLike = str | os.PathLike[str]
 
 COMPRESSED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
+_DAMAGED: tuple = (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def plain_name(path: Path) -> Path:
@@ -47,7 +48,7 @@ def open_bytes(path: Path, threaded: bool = False) -> Iterator[IO[bytes]]:
                 yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, and try again.") from None
-    except (OSError, EOFError, IsalError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except _DAMAGED as error:
         raise InputError(
             f"{path} cannot be read ({error}). If it is damaged or cut short, get it again."
         ) from None

@@ -102,7 +102,8 @@ def _from_gmt(path: Path, ledger: Ledger) -> Iterator[GeneSet]:
     with open_text(path) as file:
         for line in file:
             fields = [field.strip().strip('"') for field in line.split("\t")]
-            if len(fields) < 2 or not fields[0] or fields[0][0] == "#":
+            title = not found and not any(fields[1:])
+            if title or len(fields) < 2 or not fields[0] or fields[0][0] == "#":
                 ledger.drop("lines of the GMT file that hold no set", any(fields))
                 continue
             genes = [gene for gene in fields[2:] if gene]

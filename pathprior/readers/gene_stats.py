@@ -14,7 +14,7 @@ from pathprior.readers import significance
 from pathprior.readers.files import plain_name
 from pathprior.readers.gene_links import name_key
 from pathprior.readers.locations import gene_places
-from pathprior.readers.tables import Table, text
+from pathprior.readers.tables import Formats, Table, text
 
 ROLES = {
     "gene": "gene geneid genes ensembl(gene)?(id)? entrez(gene)?(id)? id rownames row feature(id)?",
@@ -35,7 +35,7 @@ ROLES = {
     "start": "start p0",
     "end": "stop end p1",
 }
-FORMATS = (
+FORMATS: Formats = (
     ("MAGMA", "nsnps zstat p", {"z": ""}),  # ZSTAT is one-sided: it restates P and has no sign
     ("DESeq2", "basemean log2foldchange", {}),
     ("edgeR", "logcpm logfc", {}),

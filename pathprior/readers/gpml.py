@@ -46,7 +46,7 @@ def parse_gpml(root: Element, file_name: str) -> ParsedMap:
         if points := interaction.findall(".//{*}Point"):
             ends = [_get(point, "graphref", "elementref") for point in (points[0], points[-1])]
             heads = _get(points[-1], "arrowhead") or _get(points[0], "arrowhead")
-            arrows.append((*ends, _sign(heads.lower())))
+            arrows.append((ends[0], ends[1], _sign(heads.lower())))
             for anchor in interaction.iterfind(".//{*}Anchor"):
                 genes[_get(anchor, "graphid", "elementid") or "-"] = genes[ends[1]]
     edges: list[Edge] = [

@@ -1,6 +1,7 @@
 """GWAS-VCF, in which one study's statistics stand where a person's genotypes would."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,9 @@ class _Expanded(Table):
     def _raw_chunks(
         self, columns: Mapping[str, int], dtypes: Mapping[str, Any]
     ) -> Iterator[pd.DataFrame]:
-        whole = Table(**vars(self) | {"headings": [""] * 10})
+        whole = replace(self, headings=[""] * 10)
         wanted = {str(i): i for i in (0, 1, 2, 3, 4, 8, 9)}
-        for chunk in whole._raw_chunks(wanted, {"8": "category", "9": str}):
+        for chunk in Table._raw_chunks(whole, wanted, {"8": "category", "9": str}):
             fields = pd.DataFrame(index=chunk.index, columns=range(5, 9), dtype=str)
             for layout, values in chunk[9].groupby(chunk[8]):
                 parts = values.str.split(":", expand=True)
@@ -46,4 +47,4 @@ def open_gwas_vcf(source: Source, ledger: Ledger) -> Table:
             f"{table.name} is not a GWAS-VCF of one study, with the fields ES, SE and LP. "
             "Take one study out with bcftools view --samples."
         )
-    return _Expanded(**vars(table) | {"headings": [*FIXED, *FIELDS]})
+    return replace(_Expanded(**vars(table)), headings=[*FIXED, *FIELDS])

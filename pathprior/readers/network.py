@@ -40,7 +40,7 @@ def read_network(source: NetworkSource, ledger: Ledger) -> pd.DataFrame:
     weight = table.numbers(rows["weight"]) if "weight" in rows else np.ones(len(rows))
     table.refuse(rows.get("weight"), np.isinf(weight), "is not a finite weight")
     weight = np.nan_to_num(weight, nan=1.0)
-    edges["sign"] = np.where(weight < 0, -1, _signs(rows))
+    edges["sign"] = np.where(weight < 0, -1, _signs(table, rows))
     edges["weight"] = np.abs(weight)
     usable = edges.notna().all(axis=1) & (edges["weight"] > 0)
     ledger.drop("edges with a missing gene or no weight", (~usable).sum())
@@ -64,7 +64,7 @@ def _positional(table: Table) -> dict[str, int]:
     return {}
 
 
-def _signs(rows: pd.DataFrame) -> np.ndarray:
+def _signs(table: Table, rows: pd.DataFrame) -> np.ndarray:
     if "stimulates" in rows and "inhibits" in rows:
         flags = [text(rows[r]).str.lower().isin(["1", "true"]) for r in ("stimulates", "inhibits")]
         return flags[0].to_numpy(int) - flags[1].to_numpy(int)
@@ -72,6 +72,9 @@ def _signs(rows: pd.DataFrame) -> np.ndarray:
         return np.zeros(len(rows), int)
     words = text(rows["sign"]).str.lower().str.replace("\N{MINUS SIGN}", "-")
     numbers = pd.to_numeric(words.str.replace(",", "."), errors="coerce")
+    table.refuse(
+        rows["sign"], numbers.isna() & words.str.fullmatch(r"\W*[\d.]+\W*"), "is not a sign"
+    )
     positive = (numbers > 0) | words.str.contains(POSITIVE_WORDS)
     negative = (numbers < 0) | (words.str.contains(NEGATIVE_WORDS) & ~words.str.endswith(">"))
     return np.select([negative, positive], [-1, 1], 0)

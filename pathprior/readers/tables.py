@@ -151,6 +151,14 @@ class Table:
             if whole:
                 grouped = written.str.fullmatch(r"\d{1,3}([,.'\s\xa0]\d{3})+")
                 written = written.mask(grouped, written[grouped].str.replace(r"\D", "", regex=True))
+            else:
+                commas = written.str.contains(",")
+                thousands = written.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
+                if thousands.equals(commas) and written.str.fullmatch(r"-?\d{2,3}").any():
+                    cause = "may have a decimal comma or a thousands comma"
+                    self.refuse(
+                        values, thousands, cause, "Write numbers with decimal points alone."
+                    )
             if whole or not written.str.contains(".", regex=False).any():
                 written = written.str.replace(",", ".")
             numbers = pd.to_numeric(written, errors="coerce")
@@ -205,6 +213,8 @@ def open_table(
     separator, width = _separator([line for _, line in body], len(headings) if has_header else None)
     rows = [(n, _split(line, separator)) for n, line in body]
     if not has_header:
+        if not any(row[-1] for _, row in rows if len(row) == width):  # a trailing separator
+            width = max(_filled(row) for _, row in rows)
         headings = [f"column {i + 1}" for i in range(width)]
         rows = rows[next(i for i, (_, row) in enumerate(rows) if _filled(row) >= min(width, 2)) :]
     elif width == len(headings) + 1 and any(row[-1] for _, row in rows):

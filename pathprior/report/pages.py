@@ -164,7 +164,7 @@ def _enrichment_methods(result: Any) -> str:
 
 
 def _enrich(result: Any) -> Page:
-    tested = result.pathways.dropna(subset="p_value")
+    tested = result.accounts()
     found = tested[tested["q_value"] < LEVEL]
     depleted = found["direction"] == "depleted" if "direction" in found else found["log_odds"] < 0
     summary = (
@@ -176,7 +176,7 @@ def _enrich(result: Any) -> Page:
             f" {result.genes['significant'].sum():,} of {_count(len(result.genes), 'gene')} are "
             f"significant at a rate of {100 * result.run['options']['fdr']:g}%."
         )
-    ways = {"up": ", mostly up", "down": ", mostly down", "both": ", both up and down"}
+    ways = {"up": " for genes going up", "down": " for genes going down", "both": " both ways"}
 
     def describe(row: Any) -> str:
         return (
@@ -185,13 +185,13 @@ def _enrich(result: Any) -> Page:
         )
 
     caption = (
-        "The ratio counts genes that move either way, so a set that goes one way can be near 0."
+        "Against all other genes. For a set that goes one way, it counts genes going that way."
     )
     height = 1.3 + 0.26 * min(len(tested), 20)
     return Page(
         "Gene-set enrichment",
         [summary, *_groups(found[~depleted], describe)],
-        tested.filter([*result.headline[1], "group", "drivers"]),
+        result.pathways.dropna(subset="p_value").filter([*result.headline[1], "group", "drivers"]),
         _enrichment_methods(result),
         [Figure("The best sets", caption, result.plot_forest, (8.6, height))],
         diagnostics=[f"{(tested['p_value'] < LEVEL).mean():.1%} of the sets have p < 0.05."],

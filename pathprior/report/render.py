@@ -21,6 +21,7 @@ _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "pathprior", "text.usetex
 HEADINGS = {
     "n_genes": "Genes", "log_bf": "Log BF", "p_value": "p", "q_value": "q", "n_loci": "Loci",
     "p_without_top_locus": "p without top locus", "p_conditional": "Conditional p",
+    "one_way_log_odds": "Log odds that way", "log_bf_for_graph": "Log BF for the graph",
     "ci_low": "95% from", "ci_high": "95% to", "snp": "SNP", "pip": "Probability",
     "pip_se": "Its error", "chrom": "Chromosome", "pos": "Position",
 }  # fmt: skip

@@ -30,7 +30,7 @@ def design_matrix(covariates: pd.DataFrame) -> np.ndarray:
             linear += [standard.clip(-4.0, 4.0)] + ([] if known.all() else [known * 1.0])
             squares += [standard.clip(-3.0, 3.0) ** 2]
             if name == "expression":  # power rises with it in no simple way, so it gets a spline
-                ranks = column.rank(pct=True).fillna(0.5)
+                ranks = column.where(known).rank(pct=True).fillna(0.5)
                 squares += [np.interp(ranks, KNOTS, peak) for peak in np.eye(len(KNOTS))]
     columns = (linear + squares)[: len(covariates) // GENES_PER_COLUMN]
     return orthonormal(np.array(columns).reshape(len(columns), len(covariates)).T)

@@ -69,7 +69,7 @@ def simulate_selection(
     sizes = 4 + rng.multinomial(n_snps - 4 * n_genes, rng.dirichlet(np.full(n_genes, 2.0)))
     blocks = [
         linked_genotypes(rng, people, size) if panel is None else _mosaic(rng, panel, people, size)
-        for size in sizes
+        for size in sizes.tolist()
     ]
     counts, gene_of_snp = np.hstack(blocks), np.arange(n_genes).repeat(sizes)
     counts = np.where(counts.mean(axis=0) > 1.0, 2.0 - counts, counts)

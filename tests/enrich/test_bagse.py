@@ -39,6 +39,7 @@ def test_layouts(tmp_path, capsys):
 
 def test_a_header_and_missing_values_change_nothing(tmp_path, capsys):
     untidy = ["gene b se annot", *LINES, "", "lost NA 0.5 0"]
+    untidy = [line.replace(" ", "\t") + "\t" for line in untidy]
     assert run(tmp_path, capsys, untidy) == run(tmp_path, capsys, LINES)
 
 

@@ -74,9 +74,11 @@ def test_a_scan_with_no_preparation_fetches_what_it_needs_once(server, study):
     scores = gwas[["CHR", "SNP", "BP"]].assign(L2=gwas["EAF"] * 50).to_csv(sep="\t", index=False)
     gmt = "".join("\t".join([name, "R-1", *members]) + "\n" for name, members in study.sets.items())
     ids = pd.DataFrame({"symbol": genes["gene"], "ensembl_gene_id": genes["id"]})
+    annotation = "GRCh37_mapping/gencode.v47lift37.basic.annotation.gtf.gz"
+    archive = tarred({"L/L.1.l2.ldscore.gz": gzip.compress(scores.encode())})
     server.files = {
-        f"{catalogue.GENCODE}/GRCh37_mapping/gencode.v47lift37.basic.annotation.gtf.gz": gzip.compress(gtf.encode()),
-        f"{catalogue.ZENODO}/1000G_Phase3_ldscores.tgz": tarred({"L/L.1.l2.ldscore.gz": gzip.compress(scores.encode())}),
+        f"{catalogue.GENCODE}/{annotation}": gzip.compress(gtf.encode()),
+        f"{catalogue.ZENODO}/1000G_Phase3_ldscores.tgz": archive,
         catalogue.REACTOME: zipped("ReactomePathways.gmt", gmt),
         catalogue.HGNC: ids.to_csv(sep="\t", index=False).encode(),
         catalogue.OMNIPATH: study.network.to_csv(sep="\t", index=False).encode(),

@@ -14,6 +14,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from pathprior import InputError, read_sumstats
+from pathprior.ledger import Ledger
+from pathprior.readers.covariates import read_covariates
+from pathprior.readers.gene_ids import GeneIndex
 
 CLEAN = pd.DataFrame(
     {
@@ -119,3 +122,14 @@ def test_what_is_ambiguous_or_broken_is_named(tmp_path, content, message):
 
 def test_unusual_headings_can_be_named(tmp_path):
     assert_clean(read(tmp_path, TSV.replace("\tP\n", "\tP.meta\n"), columns={"p": "p.meta"}))
+
+
+def test_a_comma_that_may_group_thousands_is_not_guessed():
+    with pytest.raises(InputError, match=r"'1,250' .* thousands comma"):
+        read_sumstats(pd.DataFrame({"SNP": ["a", "b"], "BETA": ["1,250", "320"], "SE": [900, 800]}))
+
+
+def test_columns_of_names_are_not_covariates():
+    index = GeneIndex(pd.DataFrame({"gene": ["1", "2"], "symbol": ["A", "B"]}))
+    table = pd.DataFrame({"gene": ["B", "A"], "entrez": [2, 1], "note": "text", "gc": [0.4, 0.6]})
+    assert read_covariates(table, index, Ledger()).to_dict("list") == {"gc": [0.6, 0.4]}
