@@ -39,11 +39,21 @@ def awkward_sets(genes: pd.DataFrame, rng: np.random.Generator) -> GeneSets:
     )
 
 
+def as_one_table(traits: list[pd.DataFrame], genes: pd.DataFrame, sets: GeneSets) -> Row:
+    """Gene scores of all the traits, scanned with one V."""
+    table = pd.concat(traits, axis=1, keys=range(len(traits)))
+    found = pathprior.scan_table(table, sets, genes=genes).pathways
+    measured, valid = false_positives([p.to_numpy() for _, p in found.groupby("trait")["p_value"]])
+    return Row(
+        f"all {len(traits)} traits as one table, all kinds of set", measured, "0.05; 0.001", valid
+    )
+
+
 def run() -> Iterator[Row]:
     # The GWAS comes from one half of the people, and the panel is the other.
     study, reference = (panel().of_people(np.arange(half, 343, 2)) for half in (0, 1))
     genes = locations().assign(ld=ld_scores(Panel(study), locations(), 10_000)).dropna()
-    rng = np.random.default_rng(1)
+    rng, scores = np.random.default_rng(1), []
     for seed, architecture in enumerate(ARCHITECTURES):
         found = defaultdict(list)
         for gwas in traits_on_panel(study, architecture, REPLICATES, seed):
@@ -53,8 +63,10 @@ def run() -> Iterator[Row]:
                 "no panel": (gwas, None),
                 "no panel or frequencies": (gwas.drop(columns="frequency"), None),
             }.items():
-                table = pathprior.scan(stats, sets, genes=genes, ld=ld, top=0).pathways
-                table = table.dropna(subset="p_value")
+                result = pathprior.scan(stats, sets, genes=genes, ld=ld, top=0)
+                table = result.pathways.dropna(subset="p_value")
+                if ld:
+                    scores.append(result.genes.set_index("gene")["score"])
                 kinds = (
                     table["pathway"].str.replace(r"hsa\d+", "KEGG", regex=True).str.split().str[0]
                 )
@@ -63,3 +75,4 @@ def run() -> Iterator[Row]:
         for (kind, route), p_values in sorted(found.items()):
             measured, valid = false_positives(p_values)
             yield Row(f"{architecture} trait, {kind} sets, {route}", measured, "0.05; 0.001", valid)
+    yield as_one_table(scores, genes, sets)
