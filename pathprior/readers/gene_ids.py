@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pathprior.errors import InputError, examples
 from pathprior.readers.gene_links import GeneLinks, name_key, unambiguous
 
 ID_COLUMNS = ("gene", "symbol", "entrez", "ensembl")
@@ -77,12 +78,24 @@ class GeneIndex:
             rows[guesses.index] = guesses.to_numpy()
         return rows[codes]
 
+    def _linking(self, needed: bool, keys: pd.Series) -> GeneLinks | None:
+        try:
+            return self._links(needed)
+        except InputError as error:
+            if not needed:
+                raise
+            raise InputError(
+                f"Genes are named in two ways ({examples(keys)}; {examples(self.genes['gene'])}), "
+                f"and need a table that links them. {error}"
+            ) from None
+
     def _look_up(self, keys: pd.Series, kinds: set[str]) -> pd.Series:
         """The rows of the keys that are found, under the keys' own index."""
         rows = self._rows.reindex(keys, fill_value=-1).to_numpy(copy=True)
         missing = rows < 0
-        foreign = bool(missing.any() and missing.mean() > 0.5 and kinds - self._own_kinds)
-        if missing.any() and (table := self._links(foreign)) is not None:
+        unmatched = pd.Series(missing, keys.index).groupby(level=0).all()  # under all its names
+        foreign = bool(missing.any() and unmatched.mean() > 0.5 and kinds - self._own_kinds)
+        if missing.any() and (table := self._linking(foreign, keys)) is not None:
             self._table, links = table, table.numbers
             numbers = [links.reindex(own, fill_value=-1).to_numpy() for own in self._keys]
             row_of = np.full(links.max() + 2, -1)

@@ -1,6 +1,7 @@
 """Genotypes, for an LD panel or a study: PLINK 1, PLINK 2 or VCF, whole or split by chromosome."""
 
 import glob
+import hashlib
 import re
 import threading
 from collections.abc import Callable
@@ -55,8 +56,9 @@ class Genotypes:
             block = counts[:, snps][people]
             return np.where(block < 0, np.nan, block).astype(np.float32)
 
-        digest = pd.util.hash_array(np.nan_to_num(counts, nan=-1).sum(axis=0) + 0.0).sum()
-        return cls(name, variants, pd.DataFrame({"FID": ids, "IID": ids}), str(digest), read)
+        digest = hashlib.sha256(counts.tobytes())
+        digest.update(pd.util.hash_pandas_object(variants).to_numpy().tobytes())
+        return cls(name, variants, pd.DataFrame({"FID": ids, "IID": ids}), digest.hexdigest(), read)
 
 
 def open_genotypes(source: PathLike | Genotypes, ledger: Ledger) -> Genotypes:

@@ -15,7 +15,10 @@ from pathprior.scores.panel import BLOCK, Arrays, Panel
 LD_REACH = 1_000_000
 ANCHOR_SPACING = 2_000  # LD scores use one SNP in each such stretch, so density does not cost
 SKETCH = 24  # SNPs that stand for a gene in its LD with other genes
-RIDGE = 0.02  # added to each SNP's variance, for sums that the panel says all but cancel
+RIDGE = 0.02  # added to each SNP's variance
+# Of a sum, against that of unlinked SNPs. If the panel says that z-scores cancel and they do not,
+# because of another ancestry or a wrong allele, this keeps the score from blowing up.
+LEAST_VARIANCE = 0.5
 
 
 def ld_scores(panel: Panel, genes: pd.DataFrame, margin: int) -> np.ndarray:
@@ -56,7 +59,8 @@ def sum_moments(
         variance, pairs = np.zeros(len(genes)), _Pairs(genes)
         for gene, genotypes in _each_gene(panel, variants, spans):
             burden = by_gene[gene] @ genotypes
-            variance[gene] = burden @ burden + RIDGE * by_gene[gene] @ by_gene[gene]
+            unlinked = by_gene[gene] @ by_gene[gene]
+            variance[gene] = max(burden @ burden + RIDGE * unlinked, LEAST_VARIANCE * unlinked)
             pairs.add(gene, burden[None] / np.sqrt(variance[gene]), power=1)
         return {"variance": variance, **pairs.arrays()}
 

@@ -162,3 +162,10 @@ def test_positions_and_weights_come_through_the_panel(cohort):
     w, lags = -weights["weight"][first].to_numpy(), np.arange(first.sum())
     variance = w @ 0.5 ** np.abs(lags[:, None] - lags) @ w
     assert result.genes["score"][0] == pytest.approx(w @ z[first] / np.sqrt(variance))
+
+
+def test_links_are_downloaded_only_when_names_do_not_match():
+    index = References().index(pd.DataFrame({"gene": ["1", "2"], "symbol": ["A", "B"]}))
+    assert index.find(pd.Series(["ENSG01|A", "ENSG02|B", "ENSG03|C"])).tolist() == [0, 1, -1]
+    with pytest.raises(pathprior.InputError, match=r"ENSG01; 1, 2.*--gene-ids"):
+        index.find(pd.Series(["ENSG01"]))

@@ -137,3 +137,12 @@ def test_a_panel_on_another_build_is_refused(on_panel):
     score, gwas, _ = on_panel
     with pytest.raises(pathprior.InputError, match="different genome builds"):
         score(gwas.assign(BP=gwas["BP"] + 7))
+
+
+def test_z_that_contradicts_a_singular_panel_does_not_inflate_the_score(tmp_path):
+    counts = np.tile([0.0, 1.0, 2.0], 30)
+    prefix = write_plink(tmp_path / "opposed", np.column_stack([counts, 2 - counts]), [10, 20])
+    gwas = pd.DataFrame({"CHR": 1, "BP": [10, 20], "A1": "A", "A2": "G", "Z": 1.0})
+    genes = pd.DataFrame({"gene": ["a"], "chrom": 1, "start": 1, "end": 30})
+    scores = score_genes(gwas, References(genes=genes, ld=prefix), Scoring(True, False), Ledger())
+    assert 0 < scores.genes["score"][0] <= 2.0
