@@ -42,12 +42,17 @@ def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) 
     """The slab of the competitive form if `one_sided`, else of the directional form."""
     mask = pathway.mask
     whitener = pathway.noise.whitener * mask
-    linked = pathway.adjacency is not None
-    smoothed = jnp.eye(mask.size)[None]
-    if pathway.adjacency is not None:
+    if pathway.adjacency is None:  # then C = I, and V's own spectrum serves
+        values, vectors = pathway.noise
+        smoothed, spectra = (
+            jnp.zeros((0, *vectors.shape)),
+            ((mask @ vectors**2 / values)[None], vectors[None]),
+        )
+    else:
         smoothed = smoothers(pathway.adjacency, prior.smoothing)
+        spectra = jnp.linalg.eigh(whitener @ as_correlation(smoothed) @ whitener)
     fused = Fused.build(
-        whitener @ as_correlation(smoothed) @ whitener if linked else (whitener @ whitener)[None],
+        spectra,
         flat=whitener.sum(axis=1),
         scales=jnp.asarray(prior.variances),
         shifts=jnp.asarray(prior.shifts),
@@ -56,7 +61,7 @@ def build_slab(pathway: ScoredPathway, one_sided: bool, prior: WeakEffectPrior) 
     )
     if not one_sided:
         return Slab((fused,), (1.0,))
-    patterns, probabilities = modules(smoothed[: len(smoothed) * linked], mask, prior.flat_share)
+    patterns, probabilities = modules(smoothed, mask, prior.flat_share)
     patterns = patterns @ whitener
     patterns /= jnp.linalg.norm(patterns, axis=1, keepdims=True)
     positive = Modules(patterns, probabilities, jnp.asarray(prior.noncentralities))

@@ -17,7 +17,9 @@ class Form(NamedTuple):
 
     model: str
     eigenvalue_floor: float = 1.0
-    linked: bool = True  # False promises that there is no edge, and changes no result
+    # False promises that no pathway has an edge, or a correlation. That is faster, and the same.
+    linked: bool = True
+    correlated: bool = True
     with_panel: bool = False  # the rest concerns the published form alone
     rho: float | None = None  # None: estimated within each pathway
     rho_prior: tuple[float, float] | None = None
@@ -39,7 +41,10 @@ class Packed(NamedTuple):
         )
 
     def noise(self, form: Form) -> Noise:
-        correlation = self.correlations + jnp.eye(self.mask.size)
+        if not form.correlated:
+            return Noise(jnp.ones(self.mask.size), jnp.eye(self.mask.size))
+        # Padding gets an eigenvalue of its own, so that no eigenvector mixes it with real genes.
+        correlation = self.correlations + jnp.diag(jnp.where(self.mask, 1.0, -7.0))
         return Noise.from_correlation(correlation, form.eigenvalue_floor)
 
     def scored(self, form: Form) -> ScoredPathway:

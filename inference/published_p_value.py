@@ -48,7 +48,9 @@ def tied_tail(key: PRNGKeyArray, pathway: SnpPathway, prior: PublishedPrior) -> 
     lasso = 2.0 / TIED_VARIANCES  # the λ₁² under which τ² has this mean
     weights = jnp.power(lasso, prior.lasso_shape) * jnp.exp(-prior.lasso_rate * lasso)
     covariances = jax.vmap(whitened_covariance)(jnp.asarray(TIED_VARIANCES))
-    slab = Fused.build(covariances, 0.0 * w, jnp.ones(1), jnp.zeros(1), weights[:, None, None])
+    slab = Fused.build(
+        jnp.linalg.eigh(covariances), 0.0 * w, jnp.ones(1), jnp.zeros(1), weights[:, None, None]
+    )
     n = tail.NULL_DRAWS + tail.SLAB_DRAWS
 
     def draw_round(key: PRNGKeyArray) -> tail.Round:

@@ -28,7 +28,8 @@ class Normals(NamedTuple):
     @classmethod
     def draw(cls, key: PRNGKeyArray, n_genes: int, counts: Sequence[int]) -> list["Normals"]:
         """A block of columns for each count."""
-        normals = jax.random.normal(key, (2 + n_genes, sum(counts)))
+        # Single precision is three times faster to draw, and its grain is far below any error here.
+        normals = jax.random.normal(key, (2 + n_genes, sum(counts)), jnp.float32).astype(float)
         blocks = jnp.split(normals, list(accumulate(counts))[:-1], axis=1)
         return [cls(block[0], block[1], block[2:]) for block in blocks]
 
@@ -55,14 +56,15 @@ class Fused(NamedTuple):
     @classmethod
     def build(
         cls,
-        covariances: Float[Array, "k genes genes"],
+        spectra: tuple[Float[Array, "k genes"], Float[Array, "k genes genes"]],
         flat: Vector,
         scales: Float[Array, " s"],
         shifts: Float[Array, " h"],
         weights: Float[Array, "#k #s #h"],
         folded: bool = False,
     ) -> "Fused":
-        values, vectors = jnp.linalg.eigh(covariances)
+        """`spectra` holds the eigenvalues and eigenvectors of each whitened C."""
+        values, vectors = spectra
         variance = scales[:, None] * values.clip(0.0)[:, None, :]
         rotated_flat = flat @ vectors
         reach = (rotated_flat[:, None, :] ** 2 / (1.0 + variance)).sum(axis=-1, keepdims=True)

@@ -93,17 +93,25 @@ class SnpPathway(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """The covariance V of gene scores, as its symmetric square root and that root's inverse."""
+    """The covariance V of gene scores, by its eigenvalues and eigenvectors."""
 
-    root: Matrix
-    whitener: Matrix
+    values: Vector
+    vectors: Matrix
 
     @classmethod
     def from_correlation(cls, correlation: Matrix, floor: float) -> "Noise":
         """Raise eigenvalues to `floor`: an estimated correlation misleads where they are small."""
         values, vectors = jnp.linalg.eigh(correlation)
-        roots = jnp.sqrt(jnp.maximum(values, floor))
-        return cls((vectors * roots) @ vectors.T, (vectors / roots) @ vectors.T)
+        return cls(jnp.maximum(values, floor), vectors)
+
+    @property
+    def root(self) -> Matrix:
+        """The symmetric square root."""
+        return (self.vectors * self.values**0.5) @ self.vectors.T
+
+    @property
+    def whitener(self) -> Matrix:
+        return (self.vectors * self.values**-0.5) @ self.vectors.T
 
 
 class ScoredPathway(NamedTuple):

@@ -12,6 +12,7 @@ from pathprior.scores.gene_scores import GeneScores
 
 DRIVER_SCORE = 2.0  # in null standard deviations
 MOST_EXPLAINED = 100
+RETEST_SHARE = 0.1  # a pathway is tested again each time it has lost this much of its signal
 
 
 def explain(
@@ -43,7 +44,8 @@ def explain(
     without = _retest(problem, pathways, locus != locus[best][members.owners], batching)
 
     p = leading["p_value"].to_numpy()
-    conditional, lead = _stepwise(problem, pathways, p, strength.clip(0.0), batching)
+    signal = (strength + DRIVER_SCORE).clip(0.0) ** 2
+    conditional, lead = _stepwise(problem, pathways, p, signal, batching)
     columns = {
         "n_loci": pd.array(np.bincount(members.owners[loci.first], driving).astype(int), "Int64"),
         "p_without_top_locus": without,
@@ -75,7 +77,7 @@ def _stepwise(
     problem: ScanProblem,
     pathways: Rows,
     p: np.ndarray,
-    strength: np.ndarray,
+    signal: np.ndarray,
     batching: dict[str, Any],
 ) -> tuple[np.ndarray, Rows]:
     """Take the best pathway as a lead, test the others without its genes, and repeat.
@@ -84,15 +86,19 @@ def _stepwise(
     most of its signal. Returns each pathway's last p-value, and its lead.
     """
     matrix = problem.members.take(pathways).matrix()
-    overlap = ((matrix * (strength + 1e-6)) @ matrix.T).toarray()
+    overlap = ((matrix * signal) @ matrix.T).toarray()
     conditional, lead = p.copy(), np.full(p.size, -1)
+    total = np.diag(overlap)
+    when_tested = total.copy()
     taken, leads = np.zeros(matrix.shape[1], bool), []
     while (waiting := np.flatnonzero(lead < 0)).size:
         best = waiting[conditional[waiting].argmin()]
         lead[best] = best
         leads.append(best)
         taken[problem.members.genes_of(pathways[best])] = True
-        changed = np.flatnonzero((lead < 0) & (overlap[best] > 0))
+        left = matrix @ (signal * ~taken)
+        changed = np.flatnonzero((lead < 0) & (when_tested - left > RETEST_SHARE * total))
+        when_tested[changed] = left[changed]
         keep = ~taken[problem.members.take(pathways[changed]).genes]
         conditional[changed] = _retest(problem, pathways[changed], keep, batching)
         # Losing a few idle genes moves p a little either way, and is no explanation.

@@ -164,7 +164,7 @@ def _build_problem(
         values = scores.arrays
     else:
         form = Form(
-            form.model, form.eigenvalue_floor, linked=edges.nnz > 0
+            form.model, form.eigenvalue_floor, edges.nnz > 0, correlations.nnz > 0
         )  # one compiled program serves any ρ or panel
     # A pathway's random numbers follow from its genes, not from its name or its place in a batch.
     hashes = pd.util.hash_array(scores.genes["gene"].to_numpy(object))[members.genes]

@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python functions of the same names."""
 
+import atexit
+import gc
 import sys
 
 from pathprior.cli.commands import app
@@ -8,6 +10,11 @@ from pathprior.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Imports make millions of lasting objects. Collecting among them, and again at exit, would
+        # take a tenth of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, result_action="return_none")
     except InputError as error:

@@ -83,7 +83,7 @@ def test_p_value_reaches_far_tails():
     """With no edges or shift, the factor rises with |y|², whose tail is a χ²."""
     prior = WeakEffectPrior(shifts=(0.0,))
     scores = np.full(20, 2.4)
-    inputs = ScoredPathway(scores, Noise(np.eye(20), np.eye(20)), np.zeros((20, 20)), scores > 0)
+    inputs = ScoredPathway(scores, Noise(np.ones(20), np.eye(20)), np.zeros((20, 20)), scores > 0)
     result = assess(KEY, inputs, False, prior)
     exact = stats.chi2(20).logsf(scores @ scores)
     assert exact < np.log(1e-14)
