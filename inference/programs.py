@@ -16,6 +16,13 @@ import jax
 from pathprior import models
 from pathprior.inference.cache import cached_bytes
 
+# The lower level compiles a fifth faster and runs as fast. The cores are kept busy with whole calls,
+# so splitting each small operation among them only adds overhead.
+CPU_OPTIONS = {
+    "xla_backend_optimization_level": 1,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+
 type Mapping = Literal["once", "vmap", "in turn"]
 
 
@@ -69,8 +76,7 @@ def _program(
     trace = cached_bytes(
         "traces", identity, lambda: bytes(jax.export.export(jitted)(*shapes).serialize())
     )
-    # On a CPU this compiles a fifth faster, and the code runs as fast.
-    options = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else None
+    options = CPU_OPTIONS if jax.default_backend() == "cpu" else None
     return jax.jit(jax.export.deserialize(bytearray(trace)).call, compiler_options=options)
 
 

@@ -38,15 +38,30 @@ def run() -> Iterator[Row]:
     studies = [simulate_selection(rng, share, panel(), people=610, n_snps=3388, n_genes=100)
                for share in (0.3, 0.5, 0.7, 0.3, 0.5)]  # fmt: skip
     timed(studies[0].inputs(), max_sweeps=200)  # compiles
-    times = sorted(timed(study.inputs())[0] for study in studies)
-    yield Row("Every probability to ±0.02, in five studies", ", ".join(f"{t:.1f} s" for t in times))
-    study = studies[1]
+    times = [timed(study.inputs())[0] for study in studies]
     with tempfile.TemporaryDirectory() as folder:
-        write_plink(study.inputs()["genotypes"], Path(folder) / "study.bed")
-        np.savetxt(f"{folder}/y", study.status)
-        line = ["-bfile", f"{folder}/study", "-p", f"{folder}/y", "-outdir", folder, "-bslmm", 3]
-        gemma = command([program("gemma"), *line, "-w", 1000, "-s", 10_000, "-seed", 1]).seconds
-        yield speed_up("Their median: GEMMA, 11,000 steps", statistics.median(times), gemma, 2)
+        gemma = []
+        for study in studies:
+            write_plink(study.inputs()["genotypes"], Path(folder) / "study.bed")
+            np.savetxt(f"{folder}/y", study.status)
+            line = [
+                "-bfile",
+                f"{folder}/study",
+                "-p",
+                f"{folder}/y",
+                "-outdir",
+                folder,
+                "-bslmm",
+                3,
+            ]
+            gemma.append(
+                command([program("gemma"), *line, "-w", 1000, "-s", 10_000, "-seed", 1]).seconds
+            )
+        listed = ", ".join(f"{a:.1f} / {b:.1f}" for a, b in zip(times, gemma, strict=True))
+        yield Row(
+            "Five studies, seconds: every probability to ±0.02 / GEMMA's 11,000 steps", listed
+        )
+        yield speed_up("Their medians", statistics.median(times), statistics.median(gemma), 2)
 
         study.counts.astype(float).tofile(f"{folder}/x")
         their_time, their_variance = r_numbers("BGLR", BGLR.format(folder=folder))

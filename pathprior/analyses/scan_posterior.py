@@ -13,7 +13,7 @@ from pathprior.inference.pathway_fits import sample_posterior
 
 CHAINS = 4
 WARMUP = 300
-COARSE_BUCKETS = (192, 512, BUCKETS[-1])  # independent draws cost less than compiling a size
+COARSE_BUCKETS = (96, 192, 512, BUCKETS[-1])  # independent draws cost less than compiling a size
 
 
 def draw_posterior(

@@ -15,6 +15,7 @@ def main(arguments: list[str] | None = None) -> None:
         # take a tenth of a short run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        sys.setswitchinterval(0.0005)  # threads that feed JAX should not wait on those that draw
     try:
         app(arguments, result_action="return_none")
     except InputError as error:

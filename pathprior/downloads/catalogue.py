@@ -28,6 +28,7 @@ from pathprior.readers.genome import chromosomes, coordinates
 from pathprior.readers.locations import read_locations
 from pathprior.readers.network import read_network
 from pathprior.readers.tables import open_table
+from pathprior.scores.mapping import mean_around
 
 GENCODE = "https://ftp.ebi.ac.uk/pub/databases/gencode/Gencode_human/release_47"
 HGNC = "https://storage.googleapis.com/public-download-files/hgnc/tsv/tsv/hgnc_complete_set.txt"
@@ -92,12 +93,7 @@ def _ld_scores(folder: Path) -> Fetched:
         snps = pd.concat(parts, ignore_index=True)
         places = coordinates(pd.Series(chromosomes(snps["chrom"])), snps["pos"])
         order = np.argsort(places)
-        running = np.append(0.0, snps["score"].to_numpy()[order].cumsum())
-        first, stop = (
-            np.searchsorted(places[order], coordinates(genes["chrom"], genes[side]) + margin)
-            for side, margin in (("start", -10_000), ("end", 10_001))
-        )
-        means = (running[stop] - running[first]) / np.where(stop > first, stop - first, np.nan)
+        means = mean_around(places[order], snps["score"].to_numpy()[order], genes, 10_000)
         genes[["gene"]].assign(ld_score=means).to_csv(table, sep="\t", index=False)
 
     archive = download(url, folder / "ldscores.tgz", reduce)

@@ -1,5 +1,6 @@
 """GWAS summary statistics."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,7 +62,7 @@ def snps_of(
 def _read(
     table: Table, columns: Mapping[str, int], dtypes: Mapping[str, object], ledger: Ledger
 ) -> pd.DataFrame:
-    parts: dict[str, list[pd.Series]] = {}
+    parts: dict[str, _Column] = defaultdict(_Column)
     rows = 0
     places_in_ids = not {"chrom", "pos"} <= set(columns)
     if places_in_ids:
@@ -71,17 +72,31 @@ def _read(
         if rows > MOST_ROWS:
             raise InputError(f"{table.name} has over {MOST_ROWS:,} rows, which is the limit.")
         for name, values in _clean(table, chunk, places_in_ids, ledger).items():
-            parts.setdefault(str(name), []).append(values)
-    # Joined a column at a time, so that the table is never held twice.
-    return significance.fill_zero_p(
-        pd.DataFrame({name: _join(parts.pop(name)) for name in list(parts)}, copy=False)
-    )
+            parts[str(name)].append(values)
+    snps = pd.DataFrame({name: column.whole() for name, column in parts.items()}, copy=False)
+    return significance.fill_zero_p(snps)
 
 
-def _join(parts: list[pd.Series]) -> pd.Series:
-    if isinstance(parts[0].dtype, pd.CategoricalDtype):
-        return pd.Series(union_categoricals(parts))
-    return pd.concat(parts, ignore_index=True)
+class _Column:
+    """Numbers go in a buffer that grows in place, so that a large table is never held twice."""
+
+    def __init__(self) -> None:
+        self.buffer = bytearray()
+        self.parts: list[pd.Series] = []
+
+    def append(self, values: pd.Series) -> None:
+        self.dtype = values.dtype
+        if pd.api.types.is_numeric_dtype(self.dtype):
+            self.buffer += np.ascontiguousarray(values).data
+        else:
+            self.parts.append(values)
+
+    def whole(self) -> pd.Series:
+        if not self.parts:
+            return pd.Series(np.frombuffer(self.buffer, self.dtype), copy=False)
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            return pd.Series(union_categoricals(self.parts))
+        return pd.concat(self.parts, ignore_index=True)
 
 
 def _clean(table: Table, chunk: pd.DataFrame, places_in_ids: bool, ledger: Ledger) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pathprior.readers.significance import magnitude_of
-from pathprior.scores.mapping import windows
+from pathprior.scores.mapping import mean_around
 
 SPACING = 2_000  # one SNP is used in each such stretch, so that dense studies cost no more
 REACH = 150_000
@@ -29,9 +29,7 @@ def ld_proxies(snps: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     neighbours = int(np.clip(REACH / gap, 8, MOST_NEIGHBOURS))
 
     def around_genes(excess: np.ndarray, margin: int) -> np.ndarray:
-        running, spans = np.append(0.0, excess.cumsum()), windows(places, genes, margin)
-        mean = (running[spans.stop] - running[spans.first]) / spans.sizes.clip(1)
-        return np.log(1.5 + mean.clip(-1.0))
+        return np.log(1.5 + np.nan_to_num(mean_around(places, excess, genes, margin)).clip(-1.0))
 
     levels = (np.log1p(magnitude_of(snps["neg_log10_p"].to_numpy())) / 0.005).astype(np.int16)
     close, near = (_matches(levels, reach, neighbours // 2) for reach in (8, 40))

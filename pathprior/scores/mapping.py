@@ -54,6 +54,14 @@ def windows(places: NDArray[np.int64], genes: pd.DataFrame, margin: int) -> Span
     )
 
 
+def mean_around(
+    places: NDArray[np.int64], values: np.ndarray, genes: pd.DataFrame, margin: int
+) -> np.ndarray:
+    """The mean of the values at sorted `places` within `margin` of each gene, or NaN."""
+    running, spans = np.append(0.0, values.cumsum()), windows(places, genes, margin)
+    return (running[spans.stop] - running[spans.first]) / np.where(spans.sizes, spans.sizes, np.nan)
+
+
 def assign(
     snps: pd.DataFrame, genes: pd.DataFrame, margin: int, ledger: Ledger
 ) -> tuple[pd.DataFrame, Spans]:

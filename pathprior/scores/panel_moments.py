@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from pathprior.readers.genome import coordinates
-from pathprior.scores.mapping import Spans, windows
+from pathprior.scores.mapping import Spans, mean_around
 from pathprior.scores.panel import BLOCK, Arrays, Panel
 
 LD_REACH = 1_000_000
@@ -41,9 +41,7 @@ def ld_scores(panel: Panel, genes: pd.DataFrame, margin: int) -> np.ndarray:
             scores[columns] += weights[rows] @ squared
         return {"scores": np.maximum(scores + weights, 1.0)}
 
-    running = np.append(0.0, np.cumsum(panel.cached("ld-scores", compute)["scores"]))
-    spans = windows(places, genes, margin)
-    return (running[spans.stop] - running[spans.first]) / np.where(spans.sizes, spans.sizes, np.nan)
+    return mean_around(places, panel.cached("ld-scores", compute)["scores"], genes, margin)
 
 
 def sum_moments(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pathprior.errors import check_choice
+from pathprior.readers.genome import coordinates
 from pathprior.readers.genotypes import Genotypes
 
 ARCHITECTURES = ("null", "polygenic", "large-locus")
@@ -30,10 +31,11 @@ def traits_on_panel(
     people, variants = np.arange(len(genotypes.people)), genotypes.variants
     counts = genotypes.read(people, np.arange(len(variants)))
     frequency = np.nanmean(counts, axis=0, dtype=float) / 2.0
-    varies = np.nanstd(counts, axis=0) > 0
+    order = np.argsort(coordinates(variants["chrom"], variants["pos"]), kind="stable")
+    varies = order[np.nanstd(counts, axis=0)[order] > 0]
     x = np.nan_to_num(counts - 2.0 * frequency.astype(np.float32))[:, varies]
     x /= np.linalg.norm(x, axis=0)
-    table = variants[varies].assign(frequency=frequency[varies]).reset_index(drop=True)
+    table = variants.iloc[varies].assign(frequency=frequency[varies]).reset_index(drop=True)
     for _ in range(replicates):
         phenotype = rng.standard_normal(people.size).astype(np.float32)
         phenotype -= phenotype.mean()
@@ -54,7 +56,7 @@ def spread_by_ld(
     x: np.ndarray, variants: pd.DataFrame, causal: np.ndarray, effects: np.ndarray
 ) -> np.ndarray:
     """R·effects, within 500 kb of each causal SNP: further off, a panel's LD is only noise."""
-    places = variants["chrom"].cat.codes.to_numpy(int) * 2**33 + variants["pos"].to_numpy()
+    places = coordinates(variants["chrom"], variants["pos"])
     signal = np.zeros(len(variants), np.float32)
     starts, stops = (np.searchsorted(places, places[causal] + d) for d in (-500_000, 500_000))
     for snp, effect, start, stop in zip(causal, effects, starts, stops, strict=True):

@@ -123,3 +123,17 @@ def test_a_dense_clique_does_not_switch_itself_on():
     assert value == pytest.approx(logsumexp(terms), abs=0.1)
     assert size == pytest.approx(softmax(terms) @ k, rel=0.05)
     assert size < 15
+
+
+def test_the_blackjax_interface_steps_with_the_same_probabilities():
+    study = small_study("snp", False, 16)
+    algorithm = selection_chains.as_top_level_api(jax.device_put(study), "snp", False, capacity=7)
+
+    def step(state, key):
+        state, info = algorithm.step(key, state)
+        return state, info.inclusion
+
+    keys = jax.random.split(jax.random.key(0), 8100)
+    runs = np.asarray(jax.lax.scan(step, algorithm.init(None), keys)[1][100:]).reshape(4, -1, 7)
+    error = selection_chains.batch_error(runs)
+    assert_within_error(runs.mean(axis=(0, 1)), exact_inclusion(study, "snp", False), error)
