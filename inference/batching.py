@@ -12,7 +12,7 @@ from pathprior.inference import programs
 from pathprior.inference.runtime import numerics, worker_count
 
 # Each size is compiled once, so there are few. Time grows with the cube of the size.
-BUCKETS = (24, 64, 128, 192, 320, 512, 1024, 2048)
+BUCKETS = (24, 64, 96, 128, 192, 320, 512, 1024, 2048)
 # A generous bound on what one pathway holds at once: this, times its genes, times its genes and draws.
 BYTES_PER_GENE = 8 * 64
 
