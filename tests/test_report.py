@@ -8,6 +8,7 @@ import pytest
 from matplotlib.axes import Axes
 
 import pathprior
+from pathprior.plots.graph import _stress_layout
 from pathprior.simulators.enrichment import shifted_sets
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> $\\frac$ & co'
@@ -88,3 +89,13 @@ def test_results_of_format_one_still_open():
     assert isinstance(result.effects, pd.DataFrame)
     assert result.posterior["posterior"]["theta"].shape == (4, 250, 5)
     assert result.fit("second")["posterior"]["theta"].shape[-1] == 5
+
+
+def test_a_dense_graph_is_laid_out_by_its_distances():
+    # Two cliques joined by one edge. Slicing gives such a matrix Fortran order.
+    adjacency = np.kron(np.eye(2), 1 - np.eye(15))
+    adjacency[0, 15] = adjacency[15, 0] = 1
+    points = _stress_layout(np.asfortranarray(adjacency))
+    apart = np.linalg.norm(points[:, None] - points, axis=-1)
+    assert apart[:15, 15:].mean() > 2 * apart[:15, :15].mean()
+    np.testing.assert_allclose(points, _stress_layout(adjacency))

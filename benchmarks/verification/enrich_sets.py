@@ -39,7 +39,7 @@ def run() -> Iterator[Row]:
         measured = (f"{ours:.1f} ({all_ours - ours:.1f} false) against "
                     f"{theirs:.1f} ({all_theirs - theirs:.1f})")  # fmt: skip
         what = f"Of 50 sets with 30% of genes moved by {shift:g}: found at q < 0.05, beside fgsea"
-        yield Row(what, measured, *(("more", ours > theirs) if shift >= 1.5 else ()))
+        yield Row(what, measured, "more", ours > theirs)
 
 
 def real_tables(rng: np.random.Generator) -> Iterator[Row]:

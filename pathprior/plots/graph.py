@@ -81,7 +81,7 @@ def layout(size: int, edges: bytes) -> np.ndarray:
 
 def _stress_layout(adjacency: np.ndarray) -> np.ndarray:
     """Stress majorisation (Gansner, Koren and North 2005), within the unit square."""
-    distance = shortest_path(adjacency, directed=False, unweighted=True) ** 0.7
+    distance = shortest_path(adjacency, method="D", directed=False, unweighted=True) ** 0.7
     distance[np.isinf(distance)] = distance[np.isfinite(distance)].max() * 0.8 + 0.5
     weight = np.divide(1.0, distance**2, out=np.zeros_like(distance), where=distance > 0)
     points = np.random.default_rng(0).normal(size=(len(distance), 2))
