@@ -4,6 +4,7 @@ The paper's moves add or remove a SNP, alone or with its gene. Here an added SNP
 proportion to its marginal association, and a swap of one for another is allowed too.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -14,11 +15,10 @@ from jaxtyping import Array, PRNGKeyArray
 
 from pathprior.inference import selection_state as shared
 from pathprior.inference.selection_state import EMPTY, SelectionInfo, SelectionState, Study
-from pathprior.inference.snp_selection import Kernel
 from pathprior.models import ibvs
 from pathprior.models.gene_data import Scalar
 
-MOVES_PER_SLOT = 4
+SWEEPS, MOVES_PER_SLOT = 1, 4  # in a step
 RIDGE, DEPENDENT = 1e-6, 1e-2  # a pivot this small marks a score that the others already span
 
 
@@ -50,7 +50,7 @@ def _scores(slots: Array, by_snp: Array, study: Study) -> _Scores:
     return _Scores(loadings, factor, independent, whitened, value)
 
 
-def build_kernel(binary: bool) -> Kernel:
+def build_kernel(binary: bool) -> Callable[..., tuple[SelectionState, SelectionInfo]]:
     def kernel(
         key: PRNGKeyArray, state: SelectionState, study: Study
     ) -> tuple[SelectionState, SelectionInfo]:
@@ -67,7 +67,7 @@ def build_kernel(binary: bool) -> Kernel:
         running = jnp.cumsum(offer)
         offered = jnp.searchsorted(running, uniforms[:, 3] * running[-1])
 
-        def move(carry: tuple[Array, Array], draws: tuple[Array, Array]) -> tuple[tuple, tuple]:
+        def move(carry: tuple[Array, Array], draws: tuple[Array, Array]) -> tuple[tuple, Array]:
             (slots, current), ((kind, which, threshold, _), snp) = carry, draws
             removes, adds = kind < 0.6, kind >= 0.3  # both, three times in ten
             filled = slots != EMPTY
@@ -83,10 +83,10 @@ def build_kernel(binary: bool) -> Kernel:
             allowed = candidates.any() & ~(adds & (slots == snp).any())
             accepted = allowed & (jnp.log(threshold) < ratio)
             slots = jnp.where(accepted, proposal, slots)
-            return (slots, jnp.where(accepted, value, current)), (slots, accepted)
+            return (slots, jnp.where(accepted, value, current)), slots
 
         start = state.slots, _scores(state.slots, response.by_snp, study).log_posterior
-        (slots, _), (visited, accepted) = jax.lax.scan(move, start, (uniforms, offered))
+        (slots, _), visited = jax.lax.scan(move, start, (uniforms, offered))
         inclusion = jnp.zeros(offer.size).at[visited].add((visited != EMPTY) / len(visited))
 
         scores = _scores(slots, response.by_snp, study)
@@ -101,6 +101,6 @@ def build_kernel(binary: bool) -> Kernel:
             covariates=shared.draw_covariates(normals[capacity:], response, study),
             sigma=sigma,
         )
-        return state, SelectionInfo(inclusion, accepted.mean())
+        return state, SelectionInfo(inclusion, jax.tree.map(lambda leaf: leaf[None], state))
 
     return kernel

@@ -20,6 +20,7 @@ from pathprior.inference.cache import cached_bytes
 # so splitting each small operation among them only adds overhead.
 CPU_OPTIONS = {
     "xla_backend_optimization_level": 1,
+    "xla_cpu_prefer_vector_width": 512,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
 

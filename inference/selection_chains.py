@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import jax
@@ -9,21 +10,29 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from pathprior.inference import pls_selection, programs, selection_state, snp_selection
+from pathprior.inference import (
+    pls_selection,
+    programs,
+    selection_state,
+    selection_tuning,
+    snp_selection,
+)
 from pathprior.inference.runtime import numerics
 from pathprior.inference.selection_state import EMPTY, SelectionState, Study
+from pathprior.inference.selection_tuning import Tuning
 
 if TYPE_CHECKING:
     from blackjax.base import SamplingAlgorithm
 
-KERNELS = {"snp": snp_selection.build_kernel, "published": pls_selection.build_kernel}
-CAPACITIES = (32, 64, 160)  # slots for selected SNPs; the next is taken when they fill up
+SAMPLERS = {"snp": snp_selection, "published": pls_selection}
+MOST_SELECTED = 160
+# Slots for selected SNPs. The next number is taken when they fill up, and is compiled afresh.
+CAPACITIES = {"snp": (64, 96, MOST_SELECTED), "published": (32, 64, MOST_SELECTED)}
 CHAINS, CHAINS_IN_A_CALL = 4, 2
 BATCH = 100  # sweeps in one call
-CYCLE = 10  # focused sweeps after each sweep of all the SNPs
-FOCUS = 192  # SNPs, and two more for each slot
-WARMUP_BATCHES, FIRST_BATCHES = 2, 5
+WARMUP_BATCHES, FIRST_BATCHES = 3, 5
 R_HAT_LIMIT = 1.05
+CROWDED = 0.001  # with more of the draws full, the models that do not fit would move a probability
 
 
 class Chains(NamedTuple):
@@ -35,57 +44,41 @@ class Chains(NamedTuple):
 
 
 def as_top_level_api(
-    study: Study, model: str, binary: bool, capacity: int = CAPACITIES[0]
+    study: Study, model: str, binary: bool, capacity: int = 32
 ) -> "SamplingAlgorithm":
     """`init(position)` takes a `SelectionState`, or None to start with nothing selected."""
     from blackjax.base import SamplingAlgorithm
 
-    kernel = KERNELS[model](binary)
+    tuning = selection_tuning.initial(study, binary, capacity, True) if model == "snp" else None
+    kernel = _bind(model, binary, study, jax.tree.map(jnp.asarray, tuning))
 
     def init(position: SelectionState | None, rng_key: None = None) -> SelectionState:
         return selection_state.init(study, capacity) if position is None else position
 
-    return SamplingAlgorithm(init, lambda key, state: kernel(key, state, study))
+    return SamplingAlgorithm(init, kernel)
+
+
+def _bind(model: str, binary: bool, study: Study, tuning: Tuning | None) -> Callable:
+    kernel = partial(SAMPLERS[model].build_kernel(binary), study=study)
+    return kernel if tuning is None else partial(kernel, tuning=tuning)
 
 
 def run_batch(
-    inputs: tuple[Study, SelectionState, Array, Array | None], model: str, binary: bool
+    inputs: tuple[Study, SelectionState, Array, Tuning | None], model: str, binary: bool
 ) -> dict:
-    """One batch of sweeps for each of a few chains: their states, and their mean inclusion.
+    """One batch of sweeps for each of a few chains: their states, and their mean inclusion."""
+    study, states, streams, tuning = inputs
+    kernel, steps = _bind(model, binary, study, tuning), BATCH // SAMPLERS[model].SWEEPS
 
-    Nearly all of the posterior's uncertainty lies in a few hundred SNPs. Where they are given as
-    the `focus`, most sweeps update only those, at a small part of the cost.
-    """
-    study, states, streams, focus = inputs
-    kernel = KERNELS[model](binary)
-
-    def sweeps(state: SelectionState, keys: PRNGKeyArray, study: Study) -> tuple:
-        def sweep(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, SelectionState]:
-            state, info = kernel(key, carry[0], study)
-            return (state, carry[1] + info.inclusion / len(keys)), state
-
-        (_, inclusion), draws = jax.lax.scan(sweep, (state, jnp.zeros(study.usable.size)), keys)
-        return draws, inclusion
-
-    def cycle(state: SelectionState, keys: PRNGKeyArray) -> tuple[SelectionState, tuple]:
-        if focus is None:
-            draws, inclusion = sweeps(state, keys, study)
-        else:
-            state, info = snp_selection.build_kernel(binary, moves=8)(keys[0], state, study)
-            state, part, places = selection_state.focus_on(focus, state, study)
-            draws, within = sweeps(state, keys[1:], part)
-            draws = draws._replace(
-                slots=jnp.where(draws.slots == EMPTY, EMPTY, places[draws.slots])
-            )
-            inclusion = info.inclusion.at[focus].set(within[: focus.size])
-        return jax.tree.map(lambda leaf: leaf[-1], draws), (draws, inclusion)
+    def step(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, SelectionState]:
+        state, info = kernel(key, carry[0])
+        return (state, carry[1] + info.inclusion / steps), info.draws
 
     def chain(state: SelectionState, stream: Array) -> dict:
-        shape = BATCH // CYCLE, CYCLE + (focus is not None)
-        keys = jax.random.split(jax.random.wrap_key_data(stream, impl="threefry2x32"), shape)
-        _, (draws, inclusion) = jax.lax.scan(cycle, state, keys)
+        keys = jax.random.split(jax.random.wrap_key_data(stream, impl="threefry2x32"), steps)
+        (_, inclusion), draws = jax.lax.scan(step, (state, jnp.zeros(study.usable.size)), keys)
         draws = jax.tree.map(lambda leaf: leaf.reshape(BATCH, *leaf.shape[2:]), draws)
-        return {"draws": draws._asdict(), "inclusion": inclusion.mean(axis=0)}
+        return {"draws": draws._asdict(), "inclusion": inclusion}
 
     return jax.lax.map(lambda pair: chain(*pair), (states, streams))
 
@@ -108,9 +101,9 @@ def sample(
     passes, or at `most_sweeps` in each chain."""
     with numerics(), ThreadPoolExecutor(CHAINS // CHAINS_IN_A_CALL) as pool:
         study = jax.device_put(study)
-        for capacity in CAPACITIES:
+        for capacity in CAPACITIES[model]:
             chains = _Runner(study, model, binary, seed, capacity, pool).until(
-                precision, most_sweeps, capacity == CAPACITIES[-1], on_progress
+                precision, most_sweeps, capacity == MOST_SELECTED, on_progress
             )
             if chains.stopped != "size cap":
                 break
@@ -131,22 +124,35 @@ class _Runner:
         start = programs.run(start_states, study, capacity=capacity)
         self.states = [SelectionState(**start)] * (CHAINS // CHAINS_IN_A_CALL)
         self.batches: list[list[dict]] = [[] for _ in self.states]
-        self.focus: np.ndarray | None = None
-        if model == "snp" and study.usable.size > 2 * (size := FOCUS + 2 * capacity):
-            self.focus = np.argsort(-np.abs(study.association))[:size]
+        self.paces: list[Array] = []  # of each batch
+        self.tuning = None
+        if model == "snp":
+            self.tuning = selection_tuning.initial(study, binary, capacity, exact=False)
 
-    def _extend_all(self, count: int) -> None:
-        """Between runs, the focus moves to the SNPs that have mattered most so far."""
+    def _extend_all(self, count: int, warmup: int) -> Chains:
+        """Run up to `count` batches, and then tune the sampler on those after `warmup`."""
         list(self.pool.map(lambda group: self._extend(group, count), range(len(self.states))))
-        if self.focus is not None:
-            inclusion = np.sum([b["inclusion"] for g in self.batches for b in g], axis=(0, 1))
-            self.focus = np.argsort(-inclusion)[: self.focus.size]
+        groups = [batches[warmup:] for batches in self.batches]
+        draws = {
+            name: np.concatenate(
+                [np.concatenate([b["draws"][name] for b in group], axis=1) for group in groups]
+            )
+            for name in SelectionState._fields
+        }
+        means = np.concatenate([np.stack([b["inclusion"] for b in g], axis=1) for g in groups])
+        if self.tuning is not None:
+            self.paces += [self.tuning.pace] * (count - len(self.paces))
+            paces, exact = np.stack(self.paces[warmup:]), count >= WARMUP_BATCHES - 1
+            self.tuning = selection_tuning.learnt(
+                self.study, self.binary, draws, means, paces, exact
+            )
+        return Chains(draws, means.mean(axis=(0, 1)), batch_error(means), _r_hat(draws), "")
 
     def _extend(self, group: int, count: int) -> None:
         while len(self.batches[group]) < count:
             entropy = np.random.SeedSequence([self.seed, group, len(self.batches[group])])
             streams = entropy.generate_state(2 * CHAINS_IN_A_CALL).reshape(-1, 2)
-            inputs = self.study, self.states[group], streams, self.focus
+            inputs = self.study, self.states[group], streams, self.tuning
             batch = programs.run(run_batch, inputs, model=self.model, binary=self.binary)
             self.states[group] = SelectionState(**{k: v[:, -1] for k, v in batch["draws"].items()})
             self.batches[group].append(batch)
@@ -158,13 +164,12 @@ class _Runner:
         kept = min(FIRST_BATCHES, most)
         self._extend(0, 1)  # compiles once, before the threads would each do so
         for count in range(1, 1 + WARMUP_BATCHES):
-            self._extend_all(count)
+            self._extend_all(count, count - 1)
         while True:
             warmup = max(WARMUP_BATCHES, kept // 20)
-            self._extend_all(warmup + kept)
-            chains = self._summarise(warmup)
+            chains = self._extend_all(warmup + kept, warmup)
             needed = (2.0 * chains.error.max() / precision) ** 2
-            crowded = (chains.draws["slots"] != EMPTY).all(axis=-1).mean() > 0.01
+            crowded = (chains.draws["slots"] != EMPTY).all(axis=-1).mean() > CROWDED
             converged = needed <= 1.0 and chains.r_hat < R_HAT_LIMIT
             if converged or kept == most or (crowded and not last):
                 reason = "converged" if converged else "sweep cap"
@@ -172,17 +177,6 @@ class _Runner:
             share = max(1.0 / max(needed, 1.0), kept / most, done)
             on_progress(share - done)
             done, kept = share, min(int(kept * np.clip(0.8 * needed, 1.1, 1.4)) + 1, most)
-
-    def _summarise(self, warmup: int) -> Chains:
-        groups = [batches[warmup:] for batches in self.batches]
-        draws = {
-            name: np.concatenate(
-                [np.concatenate([b["draws"][name] for b in group], axis=1) for group in groups]
-            )
-            for name in SelectionState._fields
-        }
-        means = np.concatenate([np.stack([b["inclusion"] for b in g], axis=1) for g in groups])
-        return Chains(draws, means.mean(axis=(0, 1)), batch_error(means), _r_hat(draws), "")
 
 
 def batch_error(values: np.ndarray) -> np.ndarray:

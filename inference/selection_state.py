@@ -12,6 +12,8 @@ from pathprior.models.ibvs import COVARIATE_VARIANCE, Network
 
 EMPTY = -1
 
+type PerSnp = Float[Array, " snps"]
+
 
 class Study(NamedTuple):
     """The two large arrays are float32, which genotypes do not exhaust. Sums use float64."""
@@ -21,7 +23,7 @@ class Study(NamedTuple):
     covariates: Float[Array, "people covariates"]
     y: Float[Array, " people"]
     association: Float[Array, " snps"]  # Xᵀy
-    usable: Bool[Array, " snps"]  # False for padding, and for a SNP that is held as it is
+    usable: Bool[Array, " snps"]  # False for padding
     network: Network
 
 
@@ -40,7 +42,7 @@ class SelectionState(NamedTuple):
 
 class SelectionInfo(NamedTuple):
     inclusion: Float[Array, " snps"]  # an unbiased estimate of each SNP's probability
-    moved: Scalar
+    draws: SelectionState  # after each sweep of the step
 
 
 class Response(NamedTuple):
@@ -63,31 +65,6 @@ def init(study: Study, capacity: int) -> SelectionState:
         field=study.network.fields[-1],
         coupling=jnp.zeros(()),
     )
-
-
-def focus_on(
-    snps: Int[Array, " chosen"], state: SelectionState, study: Study
-) -> tuple[SelectionState, Study, Array]:
-    """The problem of updating only these SNPs, and each of its SNPs' place in the whole study.
-
-    Selected SNPs that are not among them come along, held fixed.
-    """
-    places = jnp.concatenate([snps, state.slots.clip(0)])
-    among = state.slots[:, None] == snps
-    slots = jnp.where(among.any(axis=1), among.argmax(axis=1), snps.size + jnp.arange(len(among)))
-    network = study.network
-    part = study._replace(
-        genotypes=study.genotypes[places],
-        gram=study.gram[places[:, None], places],
-        association=study.association[places],
-        usable=study.usable[places] & (jnp.arange(places.size) < snps.size),
-        network=network._replace(
-            gene=network.gene[places],
-            gene_size=network.gene_size[places],
-            node=network.node[places],
-        ),
-    )
-    return state._replace(slots=jnp.where(state.slots == EMPTY, EMPTY, slots)), part, places
 
 
 def gene_marks(slots: Array, network: Network) -> tuple[Array, Array, Scalar]:
@@ -133,14 +110,3 @@ def rescale(
 def draw_covariates(normals: Array, response: Response, study: Study) -> Array:
     shrinkage = _covariate_shrinkage(study)
     return shrinkage * response.by_covariate + shrinkage**0.5 * normals
-
-
-def pick(uniform: Scalar, weights: Array) -> Array:
-    """An index by inversion. Two short running sums are far cheaper than one long one."""
-    blocks = jnp.pad(weights, (0, -weights.size % 64)).reshape(-1, 64)
-    running = jnp.cumsum(blocks.sum(axis=1))
-    target = uniform * running[-1]
-    block = (running[:-1] <= target).sum()
-    within = jnp.cumsum(blocks[block])
-    target = (target - running[block] + within[-1]).clip(0.0, within[-1] * (1.0 - 1e-12))
-    return 64 * block + (within <= target).sum()

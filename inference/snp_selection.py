@@ -1,190 +1,181 @@
 """A collapsed sampler for the default iBVS form, in BlackJAX's conventions.
 
-A move sets one selected SNP aside, or none, and then draws from the exact conditional over adding
-nothing or any SNP at all. So it adds, removes or swaps, and passes between SNPs in tight LD in one
-step. The inverse of the selected SNPs' Gram matrix is updated by rank one, and each sweep
-refreshes it.
+A step surveys every SNP once, given the latent Z. It then draws a pool of a few hundred SNPs, and
+makes several sweeps within it. A sweep is one unit of time for their births and deaths, and a draw
+of the effects and the hyperparameters. For cases and controls, the first sweeps are given Z and the
+rest are proposed from a surrogate likelihood.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from pathprior.inference import birth_death
 from pathprior.inference import selection_state as shared
-from pathprior.inference.selection_state import EMPTY, SelectionInfo, SelectionState, Study, pick
+from pathprior.inference.probit_surrogate import Expansion, Surrogate
+from pathprior.inference.selection_odds import Regression, log_odds_under, sweep_in, whiten
+from pathprior.inference.selection_state import (
+    EMPTY,
+    PerSnp,
+    Response,
+    SelectionInfo,
+    SelectionState,
+    Study,
+)
+from pathprior.inference.selection_tuning import SWEEPS, Tuning, pool_size
 from pathprior.models import ibvs
-from pathprior.models.graphs import covariance_from
-
-type PerSnp = Float[Array, " snps"]
-type Kernel = Callable[[PRNGKeyArray, SelectionState, Study], tuple[SelectionState, SelectionInfo]]
 
 
-class _Active(NamedTuple):
-    """The selected SNPs, and every SNP's regression given them. Empty slots hold zeros."""
-
-    slots: Int[Array, " slots"]
-    rows: Float[Array, "slots snps"]  # of the Gram matrix; stale for an empty slot
-    covariance: Float[Array, "slots slots"]
-    mean: Float[Array, " slots"]
-    score: PerSnp  # xᵀ(Z - fit)
-    information: PerSnp  # the posterior precision that its coefficient would have
-    in_gene: PerSnp  # selected SNPs in its gene, plus 1000 if it is selected itself
-    pull: PerSnp  # the weight of its gene's edges to selected genes
+class _Pool(NamedTuple):
+    places: Int[Array, " snps"]  # in the study
+    study: Study
+    log_offset: PerSnp
+    pace: PerSnp
 
 
-_SELECTED = 1000.0
+class _Noise(NamedTuple):
+    """A sweep's random numbers. Those of a whole step are drawn at once, which is faster."""
+
+    keys: PRNGKeyArray
+    uniforms: Float[Array, " 4"]
+    effects: Float[Array, " slots"]
+    covariates: Float[Array, " covariates"]
+
+    def of(self, sweep: Array | int) -> "_Noise":
+        return _Noise._make(values[sweep] for values in self)
 
 
-def build_kernel(binary: bool, moves: int = 12) -> Kernel:
+type _Move = Callable[[SelectionState, _Noise], SelectionState]
+
+
+def build_kernel(binary: bool) -> Callable[..., tuple[SelectionState, SelectionInfo]]:
     def kernel(
-        key: PRNGKeyArray, state: SelectionState, study: Study
+        key: PRNGKeyArray, state: SelectionState, study: Study, tuning: Tuning
     ) -> tuple[SelectionState, SelectionInfo]:
-        response_key, scale_key, uniform_key, normal_key = jax.random.split(key, 4)
-        capacity, network = state.slots.size, study.network
-        uniforms = jax.random.uniform(uniform_key, (1 + moves + capacity // 8, 3))
-        normals = jax.random.normal(normal_key, (capacity + state.covariates.size,))
+        noise = _draw_noise(key, state)
+        state, conditional = _survey(state, noise.of(0), study, binary)
+        state, pool = _draw_pool(noise.keys[0, 2], state, study, tuning)
+        latent_move = partial(_latent_move, pool=pool, binary=binary)
+        if tuning.expansion is not None:
+            surrogate_move = _surrogate_move(pool, tuning.expansion, tuning.exact)
 
-        response = shared.draw_response(response_key, state, study, binary)
-        active = _refresh(state, response.by_snp, study)
-        genetic = active.mean @ response.by_snp[state.slots]
-        response, sigma = shared.rescale(scale_key, response, genetic, study)
-        active = active._replace(mean=active.mean / sigma, score=active.score / sigma)
+        def sweep(state: SelectionState, index: Array) -> tuple[SelectionState, SelectionState]:
+            own = noise.of(1 + index)
+            state = (
+                jax.lax.cond(index < tuning.latent_sweeps, latent_move, surrogate_move, state, own)
+                if binary
+                else latent_move(state, own)
+            )
+            state = _draw_hyperparameters(own.uniforms[1:], state, pool.study)
+            return state, state
 
-        each, constant = ibvs.snp_log_odds(state.rate, network.gene_size)
-        each = jnp.where(study.usable, each - jnp.log(state.variance) / 2.0, -jnp.inf)
-
-        def log_prior_odds(snps: slice | Array, in_gene: Array, pull: Array) -> Array:
-            opening = state.field + constant[snps] + state.coupling * pull
-            return each[snps] + jnp.where(in_gene == 0, opening, 0.0)
-
-        def move(active: _Active, uniforms: Array) -> tuple[_Active, Array]:
-            return _move(uniforms, active, study, log_prior_odds)
-
-        active, moved = jax.lax.scan(move, active, uniforms[1:])
-        inclusion = _conditional_probabilities(active, log_prior_odds)
-
-        filled = active.slots != EMPTY
-        factor = _factor(active.rows, active.slots, state.variance)
-        noise = solve_triangular(factor, normals[:capacity], lower=True, trans=1)
-        state = state._replace(
-            slots=active.slots,
-            beta=jnp.where(filled, active.mean + noise, 0.0),
-            covariates=shared.draw_covariates(normals[capacity:], response, study),
-            sigma=sigma,
-        )
-        return _draw_hyperparameters(uniforms[0], state, study), SelectionInfo(
-            inclusion, moved.mean()
-        )
+        _, draws = jax.lax.scan(sweep, state, jnp.arange(SWEEPS))
+        filled = draws.slots != EMPTY
+        draws = draws._replace(slots=jnp.where(filled, pool.places[draws.slots], EMPTY))
+        counts = jnp.zeros_like(conditional).at[draws.slots].add(filled / SWEEPS)
+        info = SelectionInfo(jnp.where(tuning.counted, counts, conditional), draws)
+        return jax.tree.map(lambda leaf: leaf[-1], draws), info
 
     return kernel
 
 
-def _factor(rows: Array, slots: Array, variance: Array) -> Array:
-    filled = slots != EMPTY
-    gram = jnp.where(filled & filled[:, None], rows[:, slots], 0.0)
-    return jnp.linalg.cholesky(gram + jnp.eye(slots.size) / variance)
+def _draw_noise(key: PRNGKeyArray, state: SelectionState) -> _Noise:
+    """For the survey, and then for each sweep."""
+    keys, capacity = jax.random.split(key, (2 + SWEEPS, 3)), state.slots.size
+    normals = jax.random.normal(keys[0, 0], (1 + SWEEPS, capacity + state.covariates.size))
+    uniforms = jax.random.uniform(keys[0, 1], (1 + SWEEPS, 4))
+    return _Noise(keys[1:], uniforms, normals[:, :capacity], normals[:, capacity:])
 
 
-def _refresh(state: SelectionState, by_snp: PerSnp, study: Study) -> _Active:
-    slots, network = state.slots, study.network
-    filled, rows = slots != EMPTY, study.gram[slots].astype(float)
-    covariance = covariance_from(_factor(rows, slots, state.variance)) * (filled & filled[:, None])
-    mean = covariance @ by_snp[slots]
-    explained = (rows * (covariance @ rows)).sum(axis=0)
-    information = jnp.diag(study.gram) + 1.0 / state.variance - explained
-    genes = jnp.where(filled, network.gene[slots], -1)
-    in_gene = (genes[:, None] == network.gene).sum(axis=0, dtype=float)
-    in_gene = in_gene.at[slots].add(_SELECTED * filled)
-    nodes = jnp.where(shared.gene_marks(slots, network)[1], network.node[slots], 0)
-    pull = network.weights[nodes[:, None], network.node].sum(axis=0, dtype=float)
-    return _Active(slots, rows, covariance, mean, by_snp - mean @ rows, information, in_gene, pull)
+def _survey(
+    state: SelectionState, noise: _Noise, study: Study, binary: bool
+) -> tuple[SelectionState, PerSnp]:
+    """New effects, and each SNP's probability given all else, whose mean is its posterior one."""
+    response = shared.draw_response(noise.keys[0], state, study, binary)
+    whole = Regression(study.gram, response.by_snp, study.network, jnp.log(1.0 * study.usable))
+    state = _draw_effects(state, noise, whole, response, study)
+    swept = sweep_in(state, whole._replace(score=whole.score / state.sigma))
+    return state, jax.nn.sigmoid(log_odds_under(state, whole)(swept))
 
 
-def _log_odds(active: _Active, log_prior_odds: Callable[..., Array]) -> PerSnp:
-    """Of adding each SNP that is not selected."""
-    information = active.information.clip(1e-6)
-    fit = (active.score**2 / information - jnp.log(information)) / 2.0
-    prior = log_prior_odds(slice(None), active.in_gene, active.pull)
-    room = (active.in_gene < _SELECTED) & (active.slots == EMPTY).any()
-    return jnp.where(room, fit + prior, -jnp.inf)
-
-
-def _conditional_probabilities(active: _Active, log_prior_odds: Callable[..., Array]) -> PerSnp:
-    """P(γ_k = 1 | everything else), whose mean is the Rao-Blackwellised inclusion probability."""
-    slots, variance = active.slots, jnp.diag(active.covariance)
-    prior = log_prior_odds(slots, active.in_gene[slots] - _SELECTED - 1.0, active.pull[slots])
-    own = prior + (active.mean**2 / variance + jnp.log(variance)) / 2.0
-    places = jnp.where(slots == EMPTY, active.score.size, slots)
-    return jax.nn.sigmoid(_log_odds(active, log_prior_odds).at[places].set(own, mode="drop"))
-
-
-def _movable(active: _Active, study: Study) -> Array:
-    return (active.slots != EMPTY) & study.usable[active.slots]
-
-
-def _move(
-    uniforms: Array, active: _Active, study: Study, log_prior_odds: Callable[..., Array]
-) -> tuple[_Active, Array]:
-    # Half the time a selected SNP is set aside, and otherwise an empty slot is offered.
-    filled = active.slots != EMPTY
-    candidates = jnp.where(uniforms[0] < 0.5, _movable(active, study), ~filled)
-    slot = (
-        (jnp.cumsum(candidates) <= uniforms[1] * candidates.sum()).sum().clip(max=filled.size - 1)
-    )
-    possible, before = candidates.any(), active.slots[slot]
-    active = _remove(active, slot, possible & (before != EMPTY), study)
-
-    # A state with k + 1 SNPs leads to this choice 1/(k + 1) as often as the one without does.
-    log_odds = _log_odds(active, log_prior_odds) - jnp.log(_movable(active, study).sum() + 1.0)
-    top = log_odds.max().clip(0.0)
-    choice = pick(uniforms[2], jnp.append(jnp.exp(log_odds - top), jnp.exp(-top)))
-    adding = possible & (choice < log_odds.size)
-    active = _add(active, slot, choice.clip(max=log_odds.size - 1), adding, study)
-    return active, active.slots[slot] != before
-
-
-def _count(active: _Active, snp: Array, change: Array, study: Study) -> _Active:
-    """Bring the counts of a SNP's gene up to date. `change` is 1, -1, or 0 for none."""
-    network = study.network
-    here = jnp.arange(network.gene.size) == snp
-    in_gene = active.in_gene + change * ((network.gene == network.gene[snp]) + _SELECTED * here)
-    switches = (in_gene[snp] == 0) | (active.in_gene[snp] == 0)
-    pull = active.pull + change * switches * network.weights[network.node[snp]][network.node]
-    return active._replace(in_gene=in_gene, pull=pull)
-
-
-def _remove(active: _Active, slot: Array, doing: Array, study: Study) -> _Active:
-    column = active.covariance[slot]
-    gain = jnp.where(doing, 1.0 / column[slot], 0.0)
-    loading, keep = column @ active.rows, 1.0 - doing * (jnp.arange(column.size) == slot)
-    return _count(active, active.slots[slot], -1.0 * doing, study)._replace(
-        slots=jnp.where(keep == 0, EMPTY, active.slots),
-        covariance=(active.covariance - gain * jnp.outer(column, column)) * jnp.outer(keep, keep),
-        mean=(active.mean - gain * active.mean[slot] * column) * keep,
-        score=active.score + gain * active.mean[slot] * loading,
-        information=active.information + gain * loading**2,
+def _draw_effects(
+    state: SelectionState, noise: _Noise, regression: Regression, response: Response, study: Study
+) -> SelectionState:
+    inverse, whitened = whiten(state, regression)
+    response, sigma = shared.rescale(noise.keys[1], response, whitened @ whitened, study)
+    return state._replace(
+        beta=(whitened / sigma + noise.effects) @ inverse,
+        covariates=shared.draw_covariates(noise.covariates, response, study),
+        sigma=sigma,
     )
 
 
-def _add(active: _Active, slot: Array, snp: Array, doing: Array, study: Study) -> _Active:
-    gain = jnp.where(doing, 1.0 / active.information[snp], 0.0)
-    here = jnp.arange(active.slots.size) == slot
-    placed = jnp.where(doing, snp, active.slots[slot])
-    rows = active.rows.at[slot].set(study.gram[placed].astype(float))
-    column = here - active.covariance @ rows[:, snp]
-    loading, effect = column @ rows, gain * active.score[snp]
-    return _count(active, snp, 1.0 * doing, study)._replace(
-        slots=active.slots.at[slot].set(placed),
-        rows=rows,
-        covariance=active.covariance + gain * jnp.outer(column, column),
-        mean=active.mean + effect * column,
-        score=active.score - effect * loading,
-        information=active.information - gain * loading**2,
+def _draw_pool(
+    key: PRNGKeyArray, state: SelectionState, study: Study, tuning: Tuning
+) -> tuple[SelectionState, _Pool]:
+    """The selected SNPs, and each other by its chance. The state's slots then count in the pool.
+
+    Given the pool, a SNP's odds are its own over that chance. In a pool that overflows, none moves.
+    """
+    n_snps, network, filled = study.usable.size, study.network, state.slots != EMPTY
+    members = jnp.arange(min(pool_size(state.slots.size), n_snps))
+    selected = jnp.zeros(n_snps).at[state.slots].add(filled) > 0
+    drawn = selected | (jax.random.uniform(key, (n_snps,), jnp.float32) < tuning.chance)
+    fits = drawn.sum() <= members.size
+    running = jnp.cumsum(jnp.where(fits, drawn, selected))
+    places = jnp.searchsorted(running, members + 1).clip(max=n_snps - 1).astype(int)
+    free, genes = fits & (members < running[-1]), network.gene[places]
+    part = study._replace(
+        genotypes=study.genotypes[places],
+        gram=study.gram[places[:, None], places].astype(float),
+        association=study.association[places],
+        usable=free,
+        network=network._replace(
+            gene=(genes[:, None] == genes).argmax(axis=1),
+            gene_size=network.gene_size[places],
+            node=network.node[places],
+        ),
     )
+    log_offset = jnp.where(free, -jnp.log(tuning.chance[places]), -jnp.inf)
+    state = state._replace(slots=jnp.where(filled, running[state.slots] - 1, EMPTY))
+    return state, _Pool(places, part, log_offset, free * tuning.pace[places])
+
+
+def _latent_move(state: SelectionState, noise: _Noise, pool: _Pool, binary: bool) -> SelectionState:
+    """Given Z, which for a quantitative trait is the trait."""
+    study, sigma = pool.study, 1.0 if binary else state.sigma
+    response = shared.draw_response(noise.keys[2], state, study, binary)
+    regression = Regression(study.gram, response.by_snp, study.network, pool.log_offset)
+    scaled = regression._replace(score=regression.score / sigma)
+    state = birth_death.run(noise.keys[0], state, scaled, pool.pace)
+    return _draw_effects(state, noise, regression, response, study)
+
+
+def _surrogate_move(pool: _Pool, expansion: Expansion, exact: Array) -> _Move:
+    study, genotypes = pool.study, pool.study.genotypes
+    surrogate = Surrogate.build(expansion, genotypes, study.covariates)
+    regression = Regression(surrogate.gram, surrogate.score, study.network, pool.log_offset)
+
+    def log_ratio(state: SelectionState) -> Array:
+        genetic = state.beta.astype(genotypes.dtype) @ genotypes[state.slots]
+        return expansion.log_ratio(study.covariates @ state.covariates + genetic, study.y)
+
+    def move(state: SelectionState, noise: _Noise) -> SelectionState:
+        proposal = birth_death.run(noise.keys[0], state, regression, pool.pace)
+        inverse, whitened = whiten(proposal, regression)
+        beta = (whitened + noise.effects) @ inverse
+        centre = surrogate.centre - surrogate.shift[:, proposal.slots] @ beta
+        proposal = proposal._replace(
+            beta=beta, covariates=centre + surrogate.root @ noise.covariates
+        )
+        passes = jnp.log(noise.uniforms[0]) < log_ratio(proposal) - log_ratio(state)
+        return jax.tree.map(partial(jnp.where, passes | ~exact), proposal, state)
+
+    return move
 
 
 def _draw_hyperparameters(uniforms: Array, state: SelectionState, study: Study) -> SelectionState:

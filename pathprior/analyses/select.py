@@ -15,7 +15,7 @@ from pathprior.analyses.select_predictors import PLS_SIZES, accuracy
 from pathprior.analyses.select_result import SelectResult, predictor_contents
 from pathprior.analyses.select_tables import summarise
 from pathprior.errors import InputError, check_choice, check_range
-from pathprior.inference.selection_chains import CAPACITIES, Chains, sample
+from pathprior.inference.selection_chains import MOST_SELECTED, Chains, sample
 from pathprior.ledger import Ledger
 from pathprior.readers.files import PathLike
 from pathprior.readers.gene_sets import SetSource
@@ -197,7 +197,7 @@ def _diagnostics(chains: Chains, ledger: Ledger) -> dict[str, Any]:
         )
     elif chains.stopped == "size cap":
         ledger.warn(
-            f"The model reached its limit of {CAPACITIES[-1]} selected SNPs, so the probabilities "
+            f"The model reached its limit of {MOST_SELECTED} selected SNPs, so the probabilities "
             "of weaker SNPs are too low."
         )
     return {"stopped": chains.stopped, "sweeps": sweeps, "pip_error": error, "r_hat": chains.r_hat}

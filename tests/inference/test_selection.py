@@ -10,7 +10,9 @@ from numpyro.infer.util import log_density
 from scipy import sparse, stats
 from scipy.special import logsumexp, softmax
 
-from pathprior.inference import network_prior, selection_chains
+from pathprior.inference import network_prior, selection_chains, selection_state, selection_tuning
+from pathprior.inference.probit_surrogate import Expansion, Surrogate
+from pathprior.inference.selection_odds import Regression, flip, log_odds_under, sweep_in
 from pathprior.inference.selection_state import Study
 from pathprior.models import ibvs
 from pathprior.simulators.selection import linked_genotypes
@@ -71,7 +73,7 @@ def log_prior(study, model, gamma):
     return jax.nn.logsumexp(jax.vmap(at)(*grids))
 
 
-def exact_inclusion(study, model, binary):
+def exact_inclusion(study, model, binary, most=GENES.size):
     x, logs = study.genotypes.T.astype(float), []
     for gamma in MODELS:
         if model == "snp":
@@ -82,7 +84,7 @@ def exact_inclusion(study, model, binary):
             scores = x @ ((gamma * study.association)[:, None] * np.eye(4)[GENES])
             logs.append(log_evidence(study, len(x) * scores @ np.linalg.pinv(scores), binary))
     prior = jax.jit(jax.vmap(lambda gamma: log_prior(study, model, gamma)))(MODELS)
-    return softmax(np.array(logs) + prior) @ MODELS
+    return softmax(np.where(MODELS.sum(axis=1) <= most, logs + np.asarray(prior), -np.inf)) @ MODELS
 
 
 @pytest.mark.parametrize("model", ["snp", "published"])
@@ -98,12 +100,58 @@ def test_inclusion_matches_enumeration(model, binary, people):
     assert_within_error(counted.mean(axis=(0, 1)), exact, np.hypot(error, 0.005 * binary * exact))
 
 
-def test_focusing_on_some_snps_keeps_the_posterior(monkeypatch):
-    monkeypatch.setattr(selection_chains, "CAPACITIES", (7,))
-    monkeypatch.setattr(selection_chains, "FOCUS", 3 - 2 * 7)
-    study = small_study("snp", False, 16)
-    chains = selection_chains.sample(study, "snp", False, 0, 0.001, 20_000)
-    assert_within_error(chains.inclusion, exact_inclusion(study, "snp", False), chains.error)
+@pytest.mark.parametrize(("binary", "people"), [(False, 16), (True, 10)])
+def test_tuning_keeps_the_posterior(monkeypatch, binary, people):
+    """Four slots and a pool of five SNPs often fill up, and most sweeps use a poor surrogate."""
+    study, learnt = small_study("snp", binary, people), selection_tuning.learnt
+    uneven = {"chance": np.linspace(0.9, 0.3, 7), "pace": np.array([1.0, 3, 1, 2, 1, 1, 4])}
+    uneven |= {"counted": GENES < 1, "latent_sweeps": np.array(1)}
+    if binary:
+        uneven["expansion"] = Expansion(np.zeros(people), study.y - 0.5, np.full(people, 0.4))
+    monkeypatch.setattr(selection_tuning, "learnt", lambda *a: learnt(*a)._replace(**uneven))
+    monkeypatch.setattr(selection_tuning, "POOL", 5 - 2 * 4)
+    monkeypatch.setitem(selection_chains.CAPACITIES, "snp", (4,))
+    chains = selection_chains.sample(study, "snp", binary, 0, 0.001, 20_000)
+    exact = exact_inclusion(study, "snp", binary, most=4)
+    assert_within_error(chains.inclusion, exact, np.hypot(chains.error, 0.005 * binary * exact))
+
+
+def test_many_flips_among_duplicate_snps_keep_their_precision():
+    rng, network = np.random.default_rng(0), small_study("snp", False, 16).network
+    x = linked_genotypes(rng, 100_000, 7, 0.99).astype(float)[:, [0, 0, 1, 2, 2, 3, 4]]
+    x = (x - x.mean(0)) / x.std(0)
+    y = 0.1 * x[:, 0] + rng.standard_normal(len(x))
+    regression = jax.device_put(Regression(x.T @ x, y @ x, network, np.zeros(7)))
+    state = selection_state.init(small_study("snp", False, 16), 7)._replace(variance=1.0)
+    swept, _ = jax.lax.scan(
+        lambda swept, snp: (flip(swept, snp, regression, 1.0), None),
+        sweep_in(state, regression),
+        rng.integers(7, size=1000),
+    )
+    fresh = sweep_in(state._replace(slots=swept.slots), regression)
+    log_odds = log_odds_under(state._replace(coupling=3.0), regression)
+    # Rounding may grow as the square of the condition number, 2n, and as the root of the flips.
+    rounding = (2 * len(x)) ** 2 * np.finfo(float).eps * 1000**0.5
+    np.testing.assert_allclose(log_odds(swept), log_odds(fresh), rtol=rounding, atol=rounding)
+
+
+def test_the_surrogate_is_the_weighted_regression_on_snps_and_covariates():
+    rng = np.random.default_rng(1)
+    x, w = rng.standard_normal((3, 50)).astype(np.float32), rng.standard_normal((50, 2))
+    y = 1.0 * (rng.random(50) < 0.3)
+    expansion = Expansion.around(rng.standard_normal((1, 50)), y)
+    assert np.abs(jax.grad(expansion.log_ratio)(expansion.mean, y)).max() < 1e-9
+    assert np.abs(jax.hessian(expansion.log_ratio)(expansion.mean, y)).max() < 1e-9
+
+    design, (mean, slope, curvature) = np.column_stack([x.T, w]), expansion
+    prior = np.diag([0, 0, 0, 1, 1]) / (ibvs.COVARIATE_VARIANCE * 50)
+    precision = design.T * curvature @ design + prior
+    joint = np.linalg.solve(precision, (slope + curvature * mean) @ design)
+    gram, score, centre, shift, root = Surrogate.build(expansion, x, w)
+    beta = np.linalg.solve(gram, score)
+    np.testing.assert_allclose(np.append(beta, centre - shift @ beta), joint, atol=1e-5)
+    np.testing.assert_allclose(np.linalg.inv(gram), np.linalg.inv(precision)[:3, :3], atol=1e-6)
+    np.testing.assert_allclose(root @ root.T, np.linalg.inv(precision[3:, 3:]))
 
 
 def test_the_declared_prior_is_normalised():
@@ -133,7 +181,7 @@ def test_the_blackjax_interface_steps_with_the_same_probabilities():
         state, info = algorithm.step(key, state)
         return state, info.inclusion
 
-    keys = jax.random.split(jax.random.key(0), 8100)
+    keys = jax.random.split(jax.random.key(0), 4100)
     runs = np.asarray(jax.lax.scan(step, algorithm.init(None), keys)[1][100:]).reshape(4, -1, 7)
     error = selection_chains.batch_error(runs)
     assert_within_error(runs.mean(axis=(0, 1)), exact_inclusion(study, "snp", False), error)
