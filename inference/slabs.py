@@ -143,7 +143,14 @@ class Modules(NamedTuple):
         return log_prior + sizes * (self.patterns @ w) - sizes**2 / 2.0
 
     def log_bf(self, w: Columns) -> Float[Array, " n"]:
-        return logsumexp(self._log_terms(w).reshape(-1, w.shape[1]), axis=0)
+        fit = self.patterns @ w  # one maximum steadies every size, in a third of the passes
+        best = jnp.where(self.probabilities[:, None] > 0, fit, -jnp.inf).max(axis=0)
+        by_size = [
+            jnp.log(self.probabilities @ jnp.exp(size * (fit - best).clip(max=0.0)))
+            + size * (best - size / 2.0)
+            for size in self.sizes
+        ]
+        return logsumexp(jnp.stack(by_size), axis=0) - jnp.log(self.sizes.size)
 
     def _draw(self, normals: Normals, weights: Float[Array, "sizes modules"]) -> Columns:
         size, module = normals.choose(weights)

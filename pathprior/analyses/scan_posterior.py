@@ -53,7 +53,8 @@ def leading_effects(
     """Each gene's effect in each of these pathways, given that the pathway is associated."""
     from arviz_stats.base import array_stats
 
-    length = 1000 if problem.form.model == "published" else 250
+    independent = problem.form.model != "published"  # the draws, whose ESS is then their number
+    length = 250 if independent else 1000
     draws = draw_posterior(problem, pathways, length, on_progress=on_progress, device=device)
     members = problem.members.take(pathways)
     theta = np.concatenate([x[..., :n] for x, n in zip(draws["theta"], members.sizes, strict=True)],
@@ -65,7 +66,8 @@ def leading_effects(
     effects["ci_low"], effects["ci_high"] = np.quantile(by_gene, [0.025, 0.975], axis=(1, 2))
     effects["prob_positive"] = (by_gene > 1e-9).mean(axis=(1, 2))
     with np.errstate(invalid="ignore", divide="ignore"):  # an effect may be the same in all draws
-        effects["r_hat"], effects["ess"] = array_stats.rhat(by_gene), array_stats.ess(by_gene)
+        effects["r_hat"] = array_stats.rhat(by_gene, method="split" if independent else "rank")
+        effects["ess"] = float(CHAINS * length) if independent else array_stats.ess(by_gene)
 
     variables = {"theta": (("chain", "draw", "effect"), theta.astype(np.float32))}
     for name, values in draws.items():

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
@@ -37,8 +36,10 @@ def plot_graph(graph: "nx.Graph", effects: pd.Series, ax: Axes | None = None) ->
     ):
         chosen = shown[edges["sign"].to_numpy()[shown] == sign]
         if chosen.size:
+            # One broken line draws far faster than a path for each edge.
+            line = np.insert(points[ends[chosen]], 2, np.nan, axis=1).reshape(-1, 2)
             look: dict[str, Any] = {"color": colour, "linestyle": style, "linewidth": 0.8}
-            ax.add_collection(LineCollection(points[ends[chosen]], alpha=alpha, zorder=1, **look))
+            ax.plot(*line.T, alpha=alpha, zorder=1, **look)
             keys.append(Line2D([], [], label=f"{name} edge", **look))
     # Where a whole pathway shifts together its effects are all alike, so sizes follow the scores.
     scores = np.array([graph.nodes[gene]["score"] for gene in genes])
