@@ -4,6 +4,7 @@ A chain on the latent Z is slow to drop or exchange a strong SNP, because Z was 
 in it. Moves under this surrogate involve no Z, and a Metropolis test makes them exact.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -59,8 +60,10 @@ class Surrogate(NamedTuple):
         target, weighted = slope + curvature * mean, covariates.T * curvature
         prior = jnp.eye(len(weighted)) / (COVARIATE_VARIANCE * mean.size)
         covariance = covariance_from(jnp.linalg.cholesky(weighted @ covariates + prior))
-        cross, centre = genotypes @ weighted.T, covariance @ (target @ covariates)
+        # The genotypes stay float32: a float64 copy would cost more than these products.
+        product = partial(jnp.matmul, precision="highest")
+        sums = product(genotypes, jnp.vstack([target, weighted]).T.astype(jnp.float32))
+        cross, centre = sums[:, 1:], covariance @ (target @ covariates)
         shift, scaled = covariance @ cross.T, genotypes * jnp.sqrt(curvature).astype(jnp.float32)
-        gram = jnp.matmul(scaled, scaled.T, precision="highest") - cross @ shift
-        score = genotypes @ target - cross @ centre
+        gram, score = product(scaled, scaled.T) - cross @ shift, sums[:, 0] - cross @ centre
         return cls((gram + gram.T) / 2.0, score, centre, shift, jnp.linalg.cholesky(covariance))

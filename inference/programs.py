@@ -5,19 +5,21 @@ a small job that takes longer than the arithmetic.
 """
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 import jax
+import numpy as np
 
 from pathprior import models
 from pathprior.inference.cache import cached_bytes
 
-# The lower level compiles a fifth faster and runs as fast. The cores are kept busy with whole calls,
-# so splitting each small operation among them only adds overhead.
+# The lower level compiles a fifth faster and runs as fast. Wide vectors are used where the processor
+# has them. The cores are kept busy with whole calls, so splitting each small operation among them
+# only adds overhead.
 CPU_OPTIONS = {
     "xla_backend_optimization_level": 1,
     "xla_cpu_prefer_vector_width": 512,
@@ -79,6 +81,17 @@ def _program(
     )
     options = CPU_OPTIONS if jax.default_backend() == "cpu" else None
     return jax.jit(jax.export.deserialize(bytearray(trace)).call, compiler_options=options)
+
+
+def padded_size(size: int, least_step: int) -> int:
+    """Rounded up by at most a quarter, so that similar inputs share a compiled program."""
+    step = max(least_step, 2 ** max(size.bit_length() - 3, 0))
+    return -(-size // step) * step
+
+
+def fixed_batches(count: int, lanes: int) -> Iterator[np.ndarray]:
+    """Rows in batches of one length. The last is filled with repeats, to be cut off afterwards."""
+    return (np.arange(at, at + lanes).clip(max=count - 1) for at in range(0, count, lanes))
 
 
 def _in_turn(function: Callable[[Any], Any], inputs: tuple[Any, Any]) -> Any:

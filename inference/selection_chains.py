@@ -26,13 +26,14 @@ if TYPE_CHECKING:
 
 SAMPLERS = {"snp": snp_selection, "published": pls_selection}
 MOST_SELECTED = 160
-# Slots for selected SNPs. The next number is taken when they fill up, and is compiled afresh.
-CAPACITIES = {"snp": (64, 96, MOST_SELECTED), "published": (32, 64, MOST_SELECTED)}
+# Slots for selected SNPs. When they fill up, a larger number is compiled and starts afresh.
+CAPACITIES = {"snp": (48, 72, 112, MOST_SELECTED), "published": (32, 64, MOST_SELECTED)}
 CHAINS, CHAINS_IN_A_CALL = 4, 2
 BATCH = 100  # sweeps in one call
 WARMUP_BATCHES, FIRST_BATCHES = 3, 5
 R_HAT_LIMIT = 1.05
-CROWDED = 0.001  # with more of the draws full, the models that do not fit would move a probability
+# A full draw stands for about eight that do not fit, so this share of `precision` may be full.
+CROWDED = 1 / 8
 
 
 class Chains(NamedTuple):
@@ -101,12 +102,16 @@ def sample(
     passes, or at `most_sweeps` in each chain."""
     with numerics(), ThreadPoolExecutor(CHAINS // CHAINS_IN_A_CALL) as pool:
         study = jax.device_put(study)
+        wanted = 0.0
         for capacity in CAPACITIES[model]:
+            if capacity < min(wanted, MOST_SELECTED):
+                continue
             chains = _Runner(study, model, binary, seed, capacity, pool).until(
                 precision, most_sweeps, capacity == MOST_SELECTED, on_progress
             )
             if chains.stopped != "size cap":
                 break
+            wanted = 2.0 * (chains.draws["slots"] != EMPTY).sum(axis=-1).mean()
     return chains
 
 
@@ -169,7 +174,7 @@ class _Runner:
             warmup = max(WARMUP_BATCHES, kept // 20)
             chains = self._extend_all(warmup + kept, warmup)
             needed = (2.0 * chains.error.max() / precision) ** 2
-            crowded = (chains.draws["slots"] != EMPTY).all(axis=-1).mean() > CROWDED
+            crowded = (chains.draws["slots"] != EMPTY).all(axis=-1).mean() > CROWDED * precision
             converged = needed <= 1.0 and chains.r_hat < R_HAT_LIMIT
             if converged or kept == most or (crowded and not last):
                 reason = "converged" if converged else "sweep cap"

@@ -8,7 +8,13 @@ import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
-from pathprior.inference.selection_state import EMPTY, PerSnp, SelectionState, gene_marks
+from pathprior.inference.selection_state import (
+    EMPTY,
+    PerSnp,
+    SelectionState,
+    gene_marks,
+    is_selected,
+)
 from pathprior.models import ibvs
 
 
@@ -61,15 +67,14 @@ def sweep_in(state: SelectionState, regression: Regression) -> Swept:
     inverse, whitened = whiten(state, regression)
     rows = _rows(slots, regression, state.variance)
     loadings, filled = inverse @ rows, slots != EMPTY
-    none = jnp.zeros(regression.score.size)
-    selected = none.at[slots].add(filled) > 0
+    selected = is_selected(slots, regression.score.size)
     pivot = jnp.diag(regression.gram) + 1.0 / state.variance - (loadings**2).sum(axis=0)
     leads = gene_marks(slots, network)[1]
     return Swept(
         selected=selected,
         pivot=pivot - 2.0 * selected,
         score=regression.score - whitened @ loadings,
-        in_gene=none.at[network.gene[slots]].add(filled)[network.gene],
+        in_gene=jnp.zeros(selected.size).at[network.gene[slots]].add(filled)[network.gene],
         pull=(leads @ network.weights[network.node[slots]].astype(float))[network.node],
         n_genes=leads.sum(),
         slots=slots,

@@ -67,6 +67,10 @@ def init(study: Study, capacity: int) -> SelectionState:
     )
 
 
+def is_selected(slots: Array, n_snps: int) -> Bool[Array, " snps"]:
+    return jnp.zeros(n_snps).at[slots].add(slots != EMPTY) > 0
+
+
 def gene_marks(slots: Array, network: Network) -> tuple[Array, Array, Scalar]:
     """Which slots share a gene, which is the first of its gene, and the weight of the edges."""
     genes, filled = network.gene[slots], slots != EMPTY

@@ -20,7 +20,7 @@ SLOWEST_PACE = 1.5
 EASY_VARIANCE = 0.008  # of a batch's probability, times its pace, for a SNP that mixes well
 FLATTENING = 0.8  # a SNP whose probability is underestimated must still enter the pool
 LEAST_COUNTED = 0.02
-EXPANSION_DRAWS = 100
+EXPANSION_VALUES = 1e6  # draws times people: the more people, the less the draws differ
 REFUSALS = 0.2, 0.6  # the shares between which sweeps pass from the surrogate to the latent Z
 
 
@@ -85,7 +85,7 @@ def _chances(importance: np.ndarray, usable: np.ndarray, capacity: int) -> np.nd
 
 def _linear(study: Study, draws: dict[str, np.ndarray]) -> np.ndarray:
     """The mean of Z at some of the draws."""
-    step = -(-draws["sigma"].size // EXPANSION_DRAWS)
+    step = -(-draws["sigma"].size // int(np.clip(EXPANSION_VALUES / study.y.size, 8, 100)))
     slots, beta, covariates = (
         draws[name].reshape(draws["sigma"].size, -1)[::step]
         for name in ("slots", "beta", "covariates")

@@ -123,7 +123,7 @@ def _draw_pool(
     """
     n_snps, network, filled = study.usable.size, study.network, state.slots != EMPTY
     members = jnp.arange(min(pool_size(state.slots.size), n_snps))
-    selected = jnp.zeros(n_snps).at[state.slots].add(filled) > 0
+    selected = shared.is_selected(state.slots, n_snps)
     drawn = selected | (jax.random.uniform(key, (n_snps,), jnp.float32) < tuning.chance)
     fits = drawn.sum() <= members.size
     running = jnp.cumsum(jnp.where(fits, drawn, selected))

@@ -1,7 +1,9 @@
 """The one error that users are meant to see."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import islice
+from typing import Any
 
 
 class InputError(ValueError):
@@ -20,3 +22,12 @@ def check_choice(option: str, value: object, allowed: tuple[object, ...]) -> Non
 def check_range(option: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{option} is {value}. Give a value from {low:,} to {high:,}.")
+
+
+def import_extra(module: str, extra: str, use: str, otherwise: str = "") -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"{use} needs {module}. Install pathprior's extra '{extra}'{otherwise}."
+        ) from None

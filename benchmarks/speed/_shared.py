@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import Row, UnavailableError
+from benchmarks.harness import Row, UnavailableError, data
 
 
 class Usage(NamedTuple):
@@ -58,6 +58,14 @@ def cold_and_warm(arguments: Sequence[object], repeats: int = 3) -> tuple[Usage,
     with tempfile.TemporaryDirectory() as cache:
         line = [sys.executable, "-m", "pathprior", *arguments]
         return command(line, Path(cache)), command(line, Path(cache), repeats)
+
+
+def kegg_options() -> list[object]:
+    return ["--genes", data("genes/NCBI37.3.gene.loc"), "--pathways", data("pathways/kegg_kgml")]
+
+
+def file_options(files: dict[str, Path], *names: str) -> list[object]:
+    return [word for name in names for word in (f"--{name}", files[name])]
 
 
 def program(name: str) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from bed_reader import open_bed
 
 from benchmarks.harness import Row
-from benchmarks.speed._shared import command, memory, program
+from benchmarks.speed._shared import cold_and_warm, command, memory, program
 
 PEOPLE, SNPS, BLOCK = 5000, 500_000, 10_000
 
@@ -43,37 +43,17 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         write_study(folder := Path(scratch))
         for trait in ("case", "level"):
-            shared = [
-                "--pheno",
-                folder / "pheno.tsv",
-                "--pheno-name",
-                trait,
-                "--out",
-                folder / trait,
-            ]
-            line = [
-                program("plink2"),
-                "--bfile",
-                folder / "study",
-                "--glm",
-                "allow-no-covars",
-                *shared,
-            ]
-            plink = command(line).seconds
-            usage = command(
-                [
-                    program("pathprior"),
-                    "select",
-                    folder / "study",
-                    "--genes",
-                    folder / "genes.tsv",
-                    *shared,
-                ]
-            )
+            shared = ["--pheno", folder / "pheno.tsv", "--pheno-name", trait]
+            shared += ["--out", folder / trait]
+            regression = ["--bfile", folder / "study", "--glm", "allow-no-covars"]
+            plink = command([program("plink2"), *regression, *shared]).seconds
+            line = ["select", folder / "study", "--genes", folder / "genes.tsv", *shared]
+            cold, warm = cold_and_warm(line, repeats=1)
             timings = json.loads((folder / trait / "run.json").read_text())["timings"]
             ratio = timings["Reading genotypes"] / plink
             kind = "logistic" if trait == "case" else "linear"
             yield Row(f"Reading and screening, over PLINK 2's {kind} regression",
                       f"{ratio:.2f}× ({timings['Reading genotypes']:.1f} s against {plink:.1f} s; "
-                      f"{usage.seconds:.0f} s in all)", "at most 5×", ratio <= 5)  # fmt: skip
-            yield memory("That run", usage.gigabytes, 4)
+                      f"in all {warm.seconds:.0f} s warm, {cold.seconds:.0f} s cold)",
+                      "at most 5×", ratio <= 5)  # fmt: skip
+            yield memory("That run", max(cold.gigabytes, warm.gigabytes), 4)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import pathprior
-from benchmarks.harness import Row, data
-from benchmarks.speed._shared import command, duration, memory, program, seconds
+from benchmarks.harness import Row
+from benchmarks.speed._shared import command, duration, kegg_options, memory, program, seconds
 from benchmarks.speed.large_gwas import write_gwas
 from pathprior.simulators.enrichment import shifted_sets
 from pathprior.simulators.genome import simulate_study
@@ -51,11 +51,5 @@ def run() -> Iterator[Row]:
             [sys.executable, "-c", f"import pathprior; pathprior.read_sumstats({str(gwas)!r})"]
         )
         yield memory(f"Reading 50 million rows ({read.seconds:.0f} s)", read.gigabytes, 4)
-        options = [
-            "--genes",
-            data("genes/NCBI37.3.gene.loc"),
-            "--pathways",
-            data("pathways/kegg_kgml"),
-        ]
-        usage = command([program("pathprior"), "scan", gwas, *options, "--out", scratch])
+        usage = command([program("pathprior"), "scan", gwas, *kegg_options(), "--out", scratch])
         yield memory(f"Scanning them ({usage.seconds:.0f} s)", usage.gigabytes, 4)

@@ -11,8 +11,8 @@ from pyarrow import compute, csv
 from scipy.special import ndtr
 from xopen import xopen
 
-from benchmarks.harness import Row, data
-from benchmarks.speed._shared import cold_and_warm, command, memory
+from benchmarks.harness import Row
+from benchmarks.speed._shared import cold_and_warm, command, kegg_options, memory
 
 MEGABASES = [249, 243, 198, 191, 181, 171, 159, 146, 141, 135, 135, 133, 115, 107, 102, 90, 81, 78]
 MEGABASES += [59, 63, 48, 51]
@@ -47,15 +47,14 @@ def write_gwas(path: Path, rows: int, seed: int = 0) -> Path:
 
 
 def run() -> Iterator[Row]:
-    genes = data("genes/NCBI37.3.gene.loc")
+    options = kegg_options()
     with tempfile.TemporaryDirectory() as scratch:
         gwas = write_gwas(Path(scratch) / "gwas.tsv.gz", 10_000_000)
         code = f"import pandas; pandas.read_csv({str(gwas)!r}, sep='\\t')"
         read = command([sys.executable, "-c", code], repeats=3).seconds
         code = f"import pathprior; pathprior.read_sumstats({str(gwas)!r})"
         ours = command([sys.executable, "-c", code], repeats=3).seconds
-        options = ["--genes", genes, "--pathways", data("pathways/kegg_kgml"), "--out", scratch]
-        cold, warm = cold_and_warm(["scan", gwas, *options])
+        cold, warm = cold_and_warm(["scan", gwas, *options, "--out", scratch])
     ratio = warm.seconds / read
     yield Row("Warm command, over the read", f"{ratio:.2f}× ({warm.seconds:.1f} s against "
               f"{read:.1f} s)", "at most 3×", ratio <= 3)  # fmt: skip

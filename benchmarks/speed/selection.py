@@ -1,6 +1,5 @@
 """610 people by 3,388 SNPs on real LD, beside the probit samplers of GEMMA and BGLR."""
 
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,9 +9,9 @@ import numpy as np
 
 import pathprior
 from benchmarks.harness import Row
-from benchmarks.speed._shared import command, program, r_numbers, speed_up
+from benchmarks.speed._shared import command, file_options, program, r_numbers, speed_up
 from benchmarks.verification._shared import panel
-from pathprior.simulators.files import write_plink
+from pathprior.simulators.files import write_inputs
 from pathprior.simulators.selection import simulate_selection
 
 BGLR = """
@@ -36,32 +35,35 @@ def timed(inputs: dict, **options):
 def run() -> Iterator[Row]:
     rng = np.random.default_rng(12)
     studies = [simulate_selection(rng, share, panel(), people=610, n_snps=3388, n_genes=100)
-               for share in (0.3, 0.5, 0.7, 0.3, 0.5)]  # fmt: skip
+               for share in (0.3, 0.5, 0.7) * 3]  # fmt: skip
     timed(studies[0].inputs(), max_sweeps=200)  # compiles
-    times = [timed(study.inputs())[0] for study in studies]
+    times, converged, gaps = [], 0, []
     with tempfile.TemporaryDirectory() as folder:
-        gemma = []
         for study in studies:
-            write_plink(study.inputs()["genotypes"], Path(folder) / "study.bed")
+            files = write_inputs(study.inputs(), Path(folder))
             np.savetxt(f"{folder}/y", study.status)
-            line = [
-                "-bfile",
-                f"{folder}/study",
-                "-p",
-                f"{folder}/y",
-                "-outdir",
-                folder,
-                "-bslmm",
-                3,
-            ]
-            gemma.append(
-                command([program("gemma"), *line, "-w", 1000, "-s", 10_000, "-seed", 1]).seconds
-            )
-        listed = ", ".join(f"{a:.1f} / {b:.1f}" for a, b in zip(times, gemma, strict=True))
-        yield Row(
-            "Five studies, seconds: every probability to ±0.02 / GEMMA's 11,000 steps", listed
-        )
-        yield speed_up("Their medians", statistics.median(times), statistics.median(gemma), 2)
+            line = ["-bfile", f"{folder}/genotypes", "-p", f"{folder}/y", "-outdir", folder]
+            line += ["-bslmm", 3, "-w", 1000, "-s", 10_000, "-seed", 1]
+            gemma = command([program("gemma"), *line]).seconds
+            in_process, first = timed(study.inputs())
+            line = ["select", files["genotypes"], *file_options(files, "pheno", "genes", "network")]
+            line += ["--pheno-name", "status", "--seed", 1, "--out", f"{folder}/fit"]
+            times.append((in_process, command([program("pathprior"), *line]).seconds, gemma))
+            second = pathprior.load(f"{folder}/fit")
+            converged += sum(r.run["sampling"]["stopped"] == "converged" for r in (first, second))
+            both = first.snps.merge(second.snps, on="snp").query("pip_x + pip_y > 0.04")
+            gaps.append(both.eval("(pip_x - pip_y) / (pip_se_x**2 + pip_se_y**2 + 1e-8) ** 0.5"))
+        listed = ", ".join(" / ".join(f"{value:.1f}" for value in row) for row in times)
+        yield Row("Each study's seconds: in process / warm command / GEMMA's 11,000 steps", listed)
+        runs = 2 * len(studies)
+        yield Row("Runs that reached ±0.02", f"{converged} of {runs}", "all", converged == runs)
+        spread = np.sqrt(np.mean(np.concatenate(gaps) ** 2))
+        yield Row("Gaps between two seeds, in stated errors (root mean square)", f"{spread:.2f}")
+        in_process, warm, gemma = np.median(times, axis=0)
+        yield speed_up("Medians, in process: GEMMA", in_process, gemma, 2)
+        yield speed_up("Medians, a whole warm command: GEMMA", warm, gemma, 2)
+        cold = command([program("pathprior"), *line], Path(folder) / "cache").seconds
+        yield speed_up("The last study, cold", cold, times[-1][-1])
 
         study.counts.astype(float).tofile(f"{folder}/x")
         their_time, their_variance = r_numbers("BGLR", BGLR.format(folder=folder))

@@ -33,13 +33,11 @@ def connected(graph: nx.Graph, size: int, rng: np.random.Generator) -> list:
     return chosen
 
 
-def run(half: int = 0) -> Iterator[Row]:
-    rng, genes = np.random.default_rng(5 + half), kegg().members[["gene"]].drop_duplicates()
+def run() -> Iterator[Row]:
+    rng, genes = np.random.default_rng(5), kegg().members[["gene"]].drop_duplicates()
     result = pathprior.scan(genes.assign(z=rng.standard_normal(len(genes))), kegg(), top=0)
     problem, names = result.problem, result.in_order_tested()["pathway"]
-    graphs = {
-        i: nx.convert_node_labels_to_integers(result.graph(n)) for i, n in names[half::2].items()
-    }
+    graphs = {i: nx.convert_node_labels_to_integers(result.graph(n)) for i, n in names[::2].items()}
     graphs = {
         i: graph for i, graph in graphs.items()
         if 20 <= len(graph) <= 192 and max(map(len, nx.connected_components(graph))) >= len(graph) / 5

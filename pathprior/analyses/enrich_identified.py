@@ -40,8 +40,7 @@ class Fit:
         start: "Fit | None" = None,
     ) -> "Fit":
         """`terms` is genes by annotations and covariates. `groups` each get their own mixture."""
-        step = 2 ** max(8, z.size.bit_length() - 3)
-        size = -(-z.size // step) * step
+        size = programs.padded_size(z.size, 256)
         indicators = np.ones((z.size, 1)) if groups is None else np.eye(groups.max() + 1)[groups]
         design = np.column_stack([np.ones(z.size), terms])
         precision = np.full(terms.shape[1], WEAK_PRECISION) if precision is None else precision

@@ -46,8 +46,7 @@ def scan_published(
     """Each set alone, in category mode. Every set needs its own EM over all the genes."""
     data, matrix = _estimates(b, se, np.empty((b.size, 0)), tolerance), members.matrix()
     count = members.sizes.size
-    lanes = min(count, SETS_IN_A_CALL)
-    batches = (np.arange(at, at + lanes).clip(max=count - 1) for at in range(0, count, lanes))
+    batches = programs.fixed_batches(count, min(count, SETS_IN_A_CALL))
     parts = [programs.run(bagse_em.fit_sets, (data, matrix[rows].toarray())) for rows in batches]
     return _wald(
         *(np.concatenate([p[name] for p in parts])[:count] for name in ("log_odds", "error"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pathprior.analyses.enrich_sets import baseline_fit
+from pathprior.analyses.enrich_sets import baseline_fit, is_depleted
 from pathprior.analyses.membership import Membership
 from pathprior.errors import InputError, check_range
 from pathprior.inference.runtime import numerics
@@ -36,7 +36,7 @@ class EnrichResult(SetResult):
         table = self.pathways.dropna(subset="p_value")
         for name in ("log_odds", "ci_low", "ci_high"):
             table[name] = table.get(f"one_way_{name}", table[name]).fillna(table[name])
-        return table
+        return table.assign(depleted=is_depleted(table))
 
     def fit(
         self, pathways: str | Sequence[str] = (), draws: int = 500, chains: int = 4, seed: int = 0
@@ -69,12 +69,6 @@ class EnrichResult(SetResult):
         from pathprior.plots import charts
 
         return charts.plot_forest(self.accounts().head(n), ax)
-
-    def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
-        """The sets' p-values against those of a null scan."""
-        from pathprior.plots import charts
-
-        return charts.plot_qq(self.pathways["p_value"].dropna().to_numpy(), ax)
 
 
 def _as_arviz(samples: dict[str, np.ndarray], names: list[str], z: pd.Series) -> "xr.DataTree":

@@ -79,8 +79,7 @@ def _estimate(
     count = len(inside)
     lanes = 16 if count <= 64 else 1024
     parts = []
-    for start in range(0, count, lanes):
-        rows = np.arange(start, start + lanes).clip(max=count - 1)
+    for rows in programs.fixed_batches(count, lanes):
         shared = (np.broadcast_to(x, (lanes, *x.shape)) for x in (total, log_weights))
         sums = SetSums._make([inside[rows], *shared, inflation[rows]])
         parts.append(programs.run(set_profiles.estimate, sums, "vmap"))
@@ -127,16 +126,16 @@ def cross_fitted_features(fit: Fit, loci: Loci) -> np.ndarray:
     return np.column_stack([np.arcsinh(summed), largest])
 
 
+def is_depleted(found: pd.DataFrame) -> pd.Series:
+    return found["direction"] == "depleted" if "direction" in found else found["log_odds"] < 0
+
+
 def redundancy(found: pd.DataFrame, loci: Loci, genes: pd.DataFrame, z: np.ndarray) -> pd.DataFrame:
     """For the enriched sets with q < 0.05: `drivers`, and the `group` whose lead holds most of their
     evidence. `found` is best first, and indexed by each set's place."""
     leading = found[found["q_value"] < 0.05]
-    depleted = (
-        leading["direction"] == "depleted" if "direction" in leading else leading["log_odds"] < 0
-    )
-    leading = leading[~depleted & leading.index.isin(range(loci.members.sizes.size))].head(
-        MOST_GROUPED
-    )
+    is_set = leading.index < loci.members.sizes.size  # and not an annotation
+    leading = leading[is_set & ~is_depleted(leading)].head(MOST_GROUPED)
     members = loci.members.take(leading.index.to_numpy())
     matrix, evidence = members.matrix(), (np.abs(z) - 2.0).clip(0.0)
     shared = ((matrix * evidence.clip(max=1.0)) @ matrix.T).toarray()

@@ -29,22 +29,20 @@ def explain(
     leading = ranked.head(count)
     pathways = leading.index.to_numpy()
     members = problem.members.take(pathways)
-    strength = scores.genes["score"].to_numpy()
-    strength = (
-        strength if problem.form.model == "competitive" else np.abs(strength)
-    ) - DRIVER_SCORE
+    score = scores.genes["score"].to_numpy()
+    score = score if problem.form.model == "competitive" else np.abs(score)
+    strength, signal = score - DRIVER_SCORE, score.clip(0.0) ** 2
 
     loci = Loci(members, scores.neighbours)
     locus = np.searchsorted(loci.first, np.arange(members.genes.size), side="right") - 1
-    by_slot = strength[members.genes]
-    driving = np.maximum.reduceat(by_slot, loci.first) > 0
+    driving = np.maximum.reduceat(strength[members.genes], loci.first) > 0
     # The top locus is the one with the most signal in all, which need not hold the best gene.
-    signal = loci.per_locus((by_slot + DRIVER_SCORE).clip(0.0) ** 2)
-    best = pd.Series(signal).groupby(members.owners).idxmax().to_numpy()
+    best = (
+        pd.Series(loci.per_locus(signal[members.genes])).groupby(members.owners).idxmax().to_numpy()
+    )
     without = _retest(problem, pathways, locus != locus[best][members.owners], batching)
 
     p = leading["p_value"].to_numpy()
-    signal = (strength + DRIVER_SCORE).clip(0.0) ** 2
     conditional, lead = _stepwise(problem, pathways, p, signal, batching)
     columns = {
         "n_loci": pd.array(np.bincount(members.owners[loci.first], driving).astype(int), "Int64"),

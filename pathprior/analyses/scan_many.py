@@ -15,7 +15,7 @@ from pathprior.analyses.references import References
 from pathprior.analyses.scan_result import ScanResult
 from pathprior.analyses.scan_settings import Settings
 from pathprior.analyses.scan_trait import scan_trait
-from pathprior.errors import InputError
+from pathprior.errors import InputError, import_extra
 from pathprior.inference.runtime import numerics
 from pathprior.ledger import Ledger, checksum
 from pathprior.readers.files import plain_name
@@ -215,11 +215,8 @@ def _outcomes(
 def _client(scheduler: Any, stack: ExitStack) -> Any:
     if not isinstance(scheduler, str):
         return scheduler
+    distributed = import_extra("distributed", "cluster", "--scheduler")
     try:
-        from distributed import Client
-
-        return stack.enter_context(Client(scheduler, timeout=15, set_as_default=False))
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install pathprior's extra 'cluster'.") from None
+        return stack.enter_context(distributed.Client(scheduler, timeout=15, set_as_default=False))
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from None

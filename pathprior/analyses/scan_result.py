@@ -72,12 +72,6 @@ class ScanResult(SetResult):
 
         return graph.plot_graph(self.graph(pathway), self._mean_effects(pathway), ax)
 
-    def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
-        """The pathways' p-values against those of a null scan."""
-        from pathprior.plots import charts
-
-        return charts.plot_qq(self.pathways["p_value"].dropna().to_numpy(), ax)
-
     def plot_manhattan(self, ax: "Axes | None" = None) -> "Axes":
         """Gene scores along the genome."""
         from pathprior.plots import charts

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from pathprior.errors import InputError
 from pathprior.inference import network_prior
+from pathprior.inference.programs import padded_size
 from pathprior.inference.runtime import numerics, worker_count
 from pathprior.inference.selection_state import Study
 from pathprior.models.ibvs import Network
@@ -98,7 +99,7 @@ class Cohort:
             raise InputError("The covariates determine the trait. Leave out the one that does.")
         return w, np.linalg.inv(triangle)
 
-    def _blocks(self, chosen: Rows) -> Iterator[Rows]:
+    def blocks(self, chosen: Rows) -> Iterator[Rows]:
         size = max(16, BLOCK_CALLS // self.people.size)
         return (chosen[start : start + size] for start in range(0, chosen.size, size))
 
@@ -131,7 +132,7 @@ class Cohort:
             return np.abs(products[:, 0]) / np.sqrt(np.where(varies, spread, np.nan)), missing
 
         with numerics(), ThreadPoolExecutor(worker_count()) as pool:
-            parts = list(pool.map(block, self._blocks(np.arange(self.snps.size))))
+            parts = list(pool.map(block, self.blocks(np.arange(self.snps.size))))
         return np.concatenate([z for z, _ in parts]), sum(missing for _, missing in parts)
 
     def screen(self, level: float | None) -> Rows:
@@ -163,10 +164,10 @@ class Design:
 
 
 def build_design(cohort: Cohort, chosen: Rows, model: str) -> Design:
-    size = -(-chosen.size // (step := 2 ** max(5, chosen.size.bit_length() - 3))) * step
+    size = padded_size(chosen.size, 32)
     x, w = np.zeros((size, cohort.y.size), np.float32), cohort.basis[0]
     confounding, parts = np.zeros((chosen.size, w.shape[1])), []
-    for rows in cohort._blocks(np.arange(chosen.size)):
+    for rows in cohort.blocks(np.arange(chosen.size)):
         values, snps, _ = cohort.centred(chosen[rows])
         snps["sd"] = values.std(axis=0, dtype=float)
         sign = np.where(snps["flipped"] & (cohort.coding == "additive"), -1.0, 1.0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from pathprior.errors import InputError
+from pathprior.errors import import_extra
 from pathprior.inference.multiplicity import q_values
 
 
@@ -52,10 +52,7 @@ def gsea(
     seed: int = 0,
 ) -> pd.DataFrame:
     """Preranked GSEA (Subramanian and others 2005), by GSEApy. Its statistic is the NES."""
-    try:
-        import gseapy
-    except ImportError:
-        raise InputError("GSEA needs GSEApy. Install pathprior's extra 'compare'.") from None
+    gseapy = import_extra("gseapy", "compare", "GSEA")
     names = np.char.add("G", np.arange(scores.size).astype(str))
     members = np.split(names[sets.indices], sets.indptr[1:-1])
     ranked = pd.Series(scores, names).sort_values(ascending=False, kind="stable")

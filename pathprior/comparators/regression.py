@@ -1,20 +1,16 @@
 """Comparators that select SNPs, by scikit-learn. A SNP's statistic is larger the sooner it enters."""
 
 import warnings
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathprior.errors import InputError
+from pathprior.errors import import_extra
 
 
 def _linear_models() -> Any:
-    try:
-        return import_module("sklearn.linear_model")
-    except ImportError:
-        raise InputError("This needs scikit-learn. Install pathprior's extra 'compare'.") from None
+    return import_extra("sklearn.linear_model", "compare", "This comparator")
 
 
 def _by_entry(path: np.ndarray) -> pd.DataFrame:

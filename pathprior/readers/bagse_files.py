@@ -6,7 +6,7 @@ import pandas as pd
 from pathprior.errors import InputError, examples
 from pathprior.ledger import Ledger
 from pathprior.readers import significance
-from pathprior.readers.tables import MISSING, Source, Table, open_table, text
+from pathprior.readers.tables import MISSING, NO_HEADER, Source, Table, open_table, text
 
 KINDS = {"beta": ("beta", "se"), "z": ("z",), "p": ("p",)}
 MOST_LEVELS = 10  # an annotation with more values, or with fractions, is continuous
@@ -15,7 +15,7 @@ MOST_LEVELS = 10  # an annotation with more values, or with fractions, is contin
 def read_summary(source: Source, kind: str, with_category: bool, ledger: Ledger) -> pd.DataFrame:
     """`gene`, `b`, `se` and perhaps `category`, in the order of the file."""
     roles = ["gene", *KINDS[kind]] + ["category"] * with_category
-    table = open_table(source, {"": "(?!)"}, ledger)
+    table = open_table(source, NO_HEADER, ledger)
     if len(table.headings) != len(roles):
         raise InputError(
             f"{table.name} has {len(table.headings)} columns, but these flags need {len(roles)}: "
@@ -79,8 +79,8 @@ def read_annotations(source: Source, genes: pd.Series, ledger: Ledger) -> pd.Dat
     for name, values in rows.items():
         columns |= _terms(table, str(name), values, places)
     terms = pd.DataFrame(columns)
-    if constant := [name for name in terms if terms[name].nunique() < 2] or terms.empty:
-        name = constant[0] if isinstance(constant, list) else table.headings[1]
+    if (constant := terms.columns[terms.nunique() < 2]).size or terms.empty:
+        name = constant[0] if constant.size else table.headings[1]
         raise InputError(f"{table.name}: {name} is the same for all genes with a statistic.")
     return terms
 

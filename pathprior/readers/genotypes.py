@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +14,16 @@ import pandas as pd
 from bed_reader import open_bed
 from numpy.typing import NDArray
 
-from pathprior.errors import InputError
+from pathprior.errors import InputError, import_extra
 from pathprior.ledger import Ledger
 from pathprior.readers.files import PathLike, existing_file, plain_name
 from pathprior.readers.genome import chromosomes
-from pathprior.readers.tables import Table, open_table, text
+from pathprior.readers.tables import NO_HEADER, Table, open_table, text
 
 type Rows = NDArray[np.intp]
 
 BIM = {"chrom": 0, "snp": 1, "pos": 3, "effect_allele": 4, "other_allele": 5}
 PVAR = {"chrom": "chrom", "snp": "id", "pos": "pos", "effect_allele": "alt", "other_allele": "ref"}
-NO_HEADER = {"": "(?!)"}
 MOST_VCF_CALLS = 2_000_000_000  # a VCF is held in memory, at a byte for each call
 
 
@@ -137,13 +135,8 @@ def _variants(table: Table, columns: dict[str, int]) -> pd.DataFrame:
 
 
 def _extra(module: str, path: Path) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs {module}. Install pathprior's extra 'genotypes', or convert "
-            "the file with plink2 --make-bed."
-        ) from None
+    otherwise = ", or convert the file with plink2 --make-bed"
+    return import_extra(module, "genotypes", f"Reading {path}", otherwise)
 
 
 def _open_pgen(prefix: Path, ledger: Ledger) -> Genotypes:

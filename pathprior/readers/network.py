@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pathprior.ledger import Ledger
-from pathprior.readers.files import PathLike
 from pathprior.readers.tables import Source, Table, open_table, text
 
 if TYPE_CHECKING:
@@ -56,8 +55,7 @@ def graph_edges(graph: "nx.Graph") -> pd.DataFrame:
 
 def _positional(table: Table) -> dict[str, int]:
     """With no header: SIF is source, relation, target; anything else is source, target, sign."""
-    name: PathLike = table.name
-    if len(table.headings) == 3 and ".sif" in str(name).lower():
+    if len(table.headings) == 3 and ".sif" in table.name.lower():
         return {"source": 0, "sign": 1, "target": 2}
     if len(table.headings) == 2:
         return {"source": 0, "target": 1}

@@ -47,9 +47,8 @@ def snps_of(
         raise table.lacks("SNP ids, or chromosomes and positions", _NAME_THEM)
     try:
         snps = _read(table, columns, _DTYPES, trial := Ledger())
-    except (
-        significance.TinyPValuesError
-    ):  # rare, and text is slow to parse, so it is not the first try
+    except significance.TinyPValuesError:
+        # Rare, and text is slow to parse, so it is not the first try.
         snps = _read(table, columns, {**_DTYPES, "p": str}, trial := Ledger())
     ledger.absorb(trial)
     if snps.empty:

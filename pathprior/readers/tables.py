@@ -26,6 +26,7 @@ type Roles = Mapping[str, str]  # role: its headings, separated by spaces, the p
 # A format's name, the headings that give it away, and the roles that it reads differently.
 type Formats = tuple[tuple[str, str, Roles], ...]
 
+NO_HEADER: Roles = {"": "(?!)"}  # matches no heading
 SEPARATORS = ("\t", ",", ";", "|", " ")
 MISSING = ["", "NA", "#NA", "N/A", "#N/A", "NaN", "nan", "-nan", "NAN", "na", "n/a", "NULL", "null"]
 MISSING += [".", "None", "<NA>"]

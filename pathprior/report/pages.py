@@ -166,7 +166,7 @@ def _enrichment_methods(result: Any) -> str:
 def _enrich(result: Any) -> Page:
     tested = result.accounts()
     found = tested[tested["q_value"] < LEVEL]
-    depleted = found["direction"] == "depleted" if "direction" in found else found["log_odds"] < 0
+    depleted = found["depleted"]
     summary = (
         f"Of {_count(len(tested), 'set')}, {(~depleted).sum():,} enriched and {depleted.sum():,} "
         "depleted passed a false discovery rate of 5%."

@@ -13,6 +13,7 @@ from pathprior.results import folder
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.axes import Axes
 
 
 class Result:
@@ -72,6 +73,12 @@ class SetResult(Result):
     def pathways(self) -> pd.DataFrame:
         """One row for each set, best first. Sets that were not tested come last."""
         return self.contents.tables["pathways"]
+
+    def plot_qq(self, ax: "Axes | None" = None) -> "Axes":
+        """The sets' p-values against those of a null scan."""
+        from pathprior.plots import charts
+
+        return charts.plot_qq(self.pathways["p_value"].dropna().to_numpy(), ax)
 
     def in_order_tested(self) -> pd.DataFrame:
         """The tested rows, in the order of the model's arrays."""
