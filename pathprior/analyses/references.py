@@ -100,6 +100,11 @@ class References:
                 "The genome build cannot be told from these positions. Give gene locations with "
                 "--genes FILE, or name the build: --genes genes-grch37 or --genes genes-grch38."
             )
+        if build == "NCBI36":
+            raise InputError(
+                "The positions are on NCBI36 (hg18), whose genes are not downloaded. Give gene "
+                "locations on that build with --genes FILE, or lift the positions over to GRCh37."
+            )
         with self._lock:
             return self._read_locations(f"genes-{build.lower()}")
 

@@ -1,4 +1,4 @@
-"""Telling GRCh37 from GRCh38, by positions that one of them cannot have."""
+"""Telling human genome builds apart, by positions that a build cannot have."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,11 @@ from pathprior.errors import InputError
 
 # Chromosomes 1 to 22 and X.
 LENGTHS = {
+    "NCBI36": (
+        247249719, 242951149, 199501827, 191273063, 180857866, 170899992, 158821424, 146274826,
+        140273252, 135374737, 134452384, 132349534, 114142980, 106368585, 100338915, 88827254,
+        78774742, 76117153, 63811651, 62435964, 46944323, 49691432, 154913754,
+    ),
     "GRCh37": (
         249250621, 243199373, 198022430, 191154276, 180915260, 171115067, 159138663, 146364022,
         141213431, 135534747, 135006516, 133851895, 115169878, 107349540, 102531392, 90354753,
@@ -18,8 +23,9 @@ LENGTHS = {
         83257441, 80373285, 58617616, 64444167, 46709983, 50818468, 156040895,
     ),
 }  # fmt: skip
-# The largest stretch with no sequence on a chromosome, in megabases, rounded inwards.
+# A large stretch with no sequence on a chromosome, in megabases, rounded inwards.
 GAPS = {
+    "NCBI36": {13: (0, 16.0), 14: (0, 16.0), 15: (0, 16.0), 22: (0, 12.0)},
     "GRCh37": {
         1: (121.6, 142.5), 2: (92.4, 95.3), 3: (90.6, 93.5), 4: (49.7, 52.6), 5: (46.5, 49.4),
         6: (58.9, 61.8), 7: (58.1, 61.0), 8: (43.9, 46.8), 9: (47.4, 65.3), 10: (39.3, 42.2),
@@ -36,7 +42,10 @@ FEWEST_WITNESSES = 3
 
 
 def detect_build(chrom: pd.Series, position: pd.Series) -> str | None:
-    """The build that the positions fit, if they rule the other one out."""
+    """The build that the positions fit, if they rule the others out.
+
+    NCBI36 is rare, so it is named only where neither later build is.
+    """
     codes, positions = chrom.cat.codes.to_numpy(), position.to_numpy()
     impossible = {}
     for build, lengths in LENGTHS.items():
@@ -46,8 +55,11 @@ def detect_build(chrom: pd.Series, position: pd.Series) -> str | None:
             limits[1:, number - 1] = np.multiply(gap, 1e6)
         in_gap = (positions > limits[1][codes]) & (positions < limits[2][codes])
         impossible[build] = int(np.count_nonzero(in_gap | (positions > limits[0][codes])))
-    best, other = sorted(impossible, key=impossible.__getitem__)
-    return best if impossible[other] >= max(FEWEST_WITNESSES, 10 * impossible[best]) else None
+    for candidates in (("GRCh37", "GRCh38"), LENGTHS):
+        best, other, *_ = sorted(candidates, key=impossible.__getitem__)
+        if impossible[other] >= max(FEWEST_WITNESSES, 10 * impossible[best]):
+            return best
+    return None
 
 
 def check_builds(builds: dict[str, str | None]) -> str | None:
@@ -57,6 +69,6 @@ def check_builds(builds: dict[str, str | None]) -> str | None:
         listed = "; ".join(f"{name}: {build}" for name, build in known.items())
         raise InputError(
             f"The inputs are on different genome builds ({listed}). Give --genes and --ld on the "
-            "build of the study, or leave out --genes to have the right ones downloaded."
+            "build of the study. For GRCh37 and GRCh38, leave out --genes to have them downloaded."
         )
     return next(iter(known.values()), None)

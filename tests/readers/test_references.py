@@ -9,7 +9,7 @@ import pytest
 import pathprior
 from pathprior.analyses.references import References
 from pathprior.ledger import Ledger
-from pathprior.readers.builds import detect_build
+from pathprior.readers.builds import GAPS, LENGTHS, detect_build
 from pathprior.readers.gene_sets import read_gene_sets
 from pathprior.readers.genome import chromosomes
 from pathprior.readers.genotypes import open_genotypes
@@ -75,6 +75,35 @@ def test_builds_are_told_apart_and_may_not_be_mixed():
         pathprior.scan(old.assign(z=0.1), {"set": list("abcde")}, genes=genes)
     with pytest.raises(pathprior.InputError, match="build cannot be told"):
         pathprior.scan(either.assign(z=0.1), {"set": list("abcde")})
+
+
+def whole_genome(build, count):
+    """Random positions wherever the build has sequence."""
+    rng = np.random.default_rng(count)
+    chrom = rng.integers(1, 23, count)
+    pos = rng.integers(1, np.take(LENGTHS[build], chrom - 1))
+    start, end = 1e6 * np.array([GAPS[build].get(number, (0, 0)) for number in chrom]).T
+    table = pd.DataFrame({"chrom": chromosomes(pd.Series(chrom)), "pos": pos})
+    return table[(pos < start) | (pos > end)]
+
+
+@pytest.mark.parametrize("study_build", LENGTHS)
+@pytest.mark.parametrize("gene_build", LENGTHS)
+def test_a_whole_genome_needs_genes_on_its_own_build(study_build, gene_build):
+    genes = whole_genome(gene_build, 5000).rename(columns={"pos": "start"})
+    genes = genes.assign(gene=[f"g{i}" for i in genes.index], end=genes["start"])
+    study, ledger = whole_genome(study_build, 20_000), Ledger()
+    if study_build == gene_build:
+        References(genes=genes).locations(study, ledger)
+        assert ledger.read["build"] == study_build
+    else:
+        with pytest.raises(pathprior.InputError, match=f"{study_build}; the genes: {gene_build}"):
+            References(genes=genes).locations(study, ledger)
+
+
+def test_no_genes_are_downloaded_for_hg18():
+    with pytest.raises(pathprior.InputError, match=r"hg18.*--genes"):
+        References().locations(whole_genome("NCBI36", 20_000), Ledger())
 
 
 GPML = """<Pathway xmlns="http://pathvisio.org/GPML/2013a" Name="Made up" Version="WP7_r1">
