@@ -21,7 +21,7 @@ from pathprior.readers.files import PathLike
 from pathprior.readers.gene_sets import SetSource
 from pathprior.readers.genotypes import Genotypes, open_genotypes
 from pathprior.readers.network import NetworkSource
-from pathprior.readers.phenotypes import People
+from pathprior.readers.phenotypes import People, as_numbers, covariate_levels
 from pathprior.readers.tables import Source
 from pathprior.results.folder import Contents, check_writable
 
@@ -86,11 +86,10 @@ def select(
         table = People(pheno, [pheno_name, *names], source.people, ledger)
         y, binary = table.trait(pheno_name, trait)
         covariates = table.covariates(names)
-        people = _complete(y, covariates, binary, ledger)
+        people, levels = _complete(y, covariates, binary, ledger)
+        covariates = as_numbers(covariates.iloc[people], levels)
         snps, owner, owners, edges = _genes(source, references, window, only_pathway_genes, ledger)
-        cohort = Cohort(
-            source, people, snps, owner, edges, y[people], covariates.iloc[people], binary, coding
-        )
+        cohort = Cohort(source, people, snps, owner, edges, y[people], covariates, binary, coding)
         z, missing = cohort.marginal
         ledger.drop("SNPs that are monomorphic or rare", np.isnan(z).sum())
 
@@ -123,7 +122,7 @@ def select(
         if model == "snp"
         else select_predictors.pls(cohort, design, chains, run["cross_validation"]["snps"])
     )
-    arrays, run["predictor"] = predictor_contents(predictor, cohort, names)
+    arrays, run["predictor"] = predictor_contents(predictor, cohort, names, levels)
     ledger.absorb(references.ledger)
     result = SelectResult(
         Contents(ledger.record("select", options) | run, tables, posterior, arrays)
@@ -133,17 +132,22 @@ def select(
     return result
 
 
-def _complete(y: np.ndarray, covariates: pd.DataFrame, binary: bool, ledger: Ledger) -> np.ndarray:
+def _complete(
+    y: np.ndarray, covariates: pd.DataFrame, binary: bool, ledger: Ledger
+) -> tuple[np.ndarray, dict[str, list[str]]]:
+    """The people with no missing value, and the levels that the covariates have among them."""
     people = np.flatnonzero(~np.isnan(y) & covariates.notna().all(axis=1))
     ledger.drop("genotyped people with no trait or a missing covariate", y.size - people.size)
-    if people.size < FEWEST_PEOPLE + covariates.shape[1]:
+    levels = covariate_levels(covariates.iloc[people]) if people.size >= FEWEST_PEOPLE else {}
+    terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in covariates)
+    if people.size < FEWEST_PEOPLE + terms:
         raise InputError(f"Only {people.size} people have genotypes, the trait and all covariates.")
     cases = y[people].sum()
     if np.ptp(y[people]) == 0 or (binary and min(cases, people.size - cases) < FEWEST_IN_A_CLASS):
         raise InputError(
             "The trait is constant, or has under 5 cases or controls, in these people."
         )
-    return people
+    return people, levels
 
 
 def _genes(

@@ -12,7 +12,7 @@ from pathprior.errors import InputError, examples
 from pathprior.ledger import Ledger
 from pathprior.readers.files import PathLike
 from pathprior.readers.genotypes import Genotypes, open_genotypes
-from pathprior.readers.phenotypes import People
+from pathprior.readers.phenotypes import People, as_numbers
 from pathprior.readers.tables import Source
 from pathprior.results import folder
 from pathprior.results.result import Result
@@ -26,7 +26,7 @@ PEOPLE_IN_A_BLOCK = 5000
 
 
 def predictor_contents(
-    predictor: Predictor, cohort: Cohort, names: list[str]
+    predictor: Predictor, cohort: Cohort, names: list[str], levels: dict[str, list[str]]
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     variants = cohort.genotypes.variants.iloc[cohort.snps[predictor.snps]]
     arrays = {name: variants[name].astype(str).fillna("").to_numpy(str) for name in IDENTITY}
@@ -35,7 +35,8 @@ def predictor_contents(
     arrays |= {"effects": effects[effects != 0], "effects_at": np.argwhere(effects)}
     arrays |= {"coefficients": predictor.coefficients}
     means = cohort.covariates.mean().to_dict()
-    return arrays, {"link": predictor.link, "covariates": names, "covariate_means": means}
+    covariates = {"covariates": names, "covariate_means": means, "covariate_levels": levels}
+    return arrays, {"link": predictor.link, **covariates}
 
 
 class SelectResult(Result):
@@ -104,13 +105,26 @@ class SelectResult(Result):
         names, means = (self.run["predictor"][key] for key in ("covariates", "covariate_means"))
         table = pd.DataFrame(np.nan, range(len(source.people)), list(means))
         if pheno is not None and names:
-            table = People(pheno, names, source.people, ledger).covariates(names, list(means))
+            given = People(pheno, names, source.people, ledger).covariates(names)
+            table = as_numbers(given, self._levels(given))[list(means)]
         if lacking := table.isna().any(axis=1).sum():
             ledger.warn(
                 f"{lacking:,} people lack covariates ({', '.join(names)}), which are taken at the "
                 "fit's means. Give them with --pheno."
             )
         return table.fillna(means).to_numpy(float)
+
+    def _levels(self, given: pd.DataFrame) -> dict[str, list[str]]:
+        """A fit saved by 0.1.0 names no baselines. Each is a word that sorts before its others."""
+        fit, levels = self.run["predictor"], {}
+        if "covariate_levels" in fit:
+            return fit["covariate_levels"]
+        for name in set(given) - set(fit["covariate_means"]):
+            terms = [term for term in fit["covariate_means"] if term.startswith(f"{name}=")]
+            others = [term.removeprefix(f"{name}=") for term in terms]
+            earlier = [word for word in given[name] if isinstance(word, str) and word < others[0]]
+            levels[name] = [min(earlier, default=""), *others]
+        return levels
 
 
 def predict(

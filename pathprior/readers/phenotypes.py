@@ -1,7 +1,5 @@
 """A table of people: their trait and covariates, matched to the genotypes."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -72,27 +70,39 @@ class People:
             values = np.where(np.isnan(values), np.nan, values == max(levels))
         return values, binary
 
-    def covariates(self, names: list[str], wanted: list[str] | None = None) -> pd.DataFrame:
-        """Words become a column `name=word` for each but the first, or for each of `wanted`."""
-        columns: dict[str, np.ndarray] = {}
-        for name in names:
-            values = self._values(name)
-            if not isinstance(values, pd.Series):
-                columns[name] = values
-                continue
-            levels = sorted(values.dropna().unique())
-            if wanted is None and not 2 <= len(levels) <= MOST_LEVELS:
-                raise InputError(f"The covariate {name} has {len(levels)} different words.")
-            if wanted is not None:
-                levels = [
-                    "",
-                    *(c[len(name) + 1 :] for c in wanted if re.match(re.escape(name) + "=", c)),
-                ]
-            for level in levels[1:]:
-                columns[f"{name}={level}"] = np.where(values.isna(), np.nan, values == level)
-        if wanted is not None and list(columns) != wanted:
-            raise InputError(f"The covariates must be coded as in the fit: {examples(wanted, 20)}.")
-        return pd.DataFrame(columns, range(len(self.rows)))
+    def covariates(self, names: list[str]) -> pd.DataFrame:
+        """Columns of numbers or of words."""
+        return pd.DataFrame({name: self._values(name) for name in names}, range(len(self.rows)))
+
+
+def covariate_levels(covariates: pd.DataFrame) -> dict[str, list[str]]:
+    """The words of each covariate that has them. The first is its baseline."""
+    words = covariates.select_dtypes(exclude="number")
+    levels = {name: sorted(words[name].dropna().unique()) for name in words}
+    for name, found in levels.items():
+        if not 2 <= len(found) <= MOST_LEVELS:
+            raise InputError(f"The covariate {name} has {len(found)} different words.")
+    return levels
+
+
+def as_numbers(covariates: pd.DataFrame, levels: dict[str, list[str]]) -> pd.DataFrame:
+    """Words become a column `name=word` for each of their levels but the baseline."""
+    columns = {}
+    for name in covariates:
+        values, known = covariates[name], levels.get(name, [])
+        given = values.dropna()
+        strange = given[~given.isin(known)]
+        if len(strange) and (known or not pd.api.types.is_numeric_dtype(values)):
+            raise InputError(
+                f"The covariate {name} has {examples(strange.unique())}, where the fit had "
+                f"{examples(known, 20) if known else 'numbers'}. Code it as in the fit, or leave "
+                "those cells empty to take the fit's mean."
+            )
+        for level in known[1:]:
+            columns[f"{name}={level}"] = np.where(values.isna(), np.nan, values.isin([level]))
+        if not known:
+            columns[name] = values.to_numpy(float)
+    return pd.DataFrame(columns, covariates.index)
 
 
 def _match(table: Table, ids: pd.DataFrame, people: pd.DataFrame) -> np.ndarray:

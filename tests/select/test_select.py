@@ -66,6 +66,29 @@ def test_a_quantitative_trait_with_covariates_is_on_its_own_scale(cohort):
     assert result.run["cross_validation"]["value"] > 0.99
 
 
+@pytest.mark.parametrize("saved_levels", [True, False])
+def test_covariate_words_mean_what_they_did_in_the_fit(cohort, saved_levels):
+    inputs, rng = cohort.inputs(FITTED), np.random.default_rng(2)
+    site = np.array(["north", "south"] * 299 + ["abroad", "west"])
+    trait = np.where(np.arange(600) < 598, 7 * (site == "south") + rng.normal(size=600), np.nan)
+    pheno = inputs["pheno"].assign(status=trait, site=site, age=rng.normal(50, 10, 600))
+    result = pathprior.select(**inputs | {"pheno": pheno}, covar_name="age,site", **QUICK)
+    assert result.run["predictor"]["covariate_levels"] == {"site": ["north", "south"]}
+    if not saved_levels:
+        del result.run["predictor"]["covariate_levels"]
+
+    def mean(**columns):
+        new = pheno.assign(**{"site": "north"} | columns)
+        return result.predict(inputs["genotypes"], new)["prediction"].mean()
+
+    expected = [0, 7, 3.5]
+    found = [mean(site="North"), mean(site="south"), mean(site=None)]
+    np.testing.assert_allclose(found, expected, atol=4.5 / np.sqrt(299))
+    for columns in ({"site": ["N", "S"] * 300}, {"site": "west"}, {"site": 1}, {"age": "old"}):
+        with pytest.raises(pathprior.InputError, match=f"{next(iter(columns))} has .* the fit had"):
+            mean(**columns)
+
+
 def test_the_published_form_predicts_with_a_cross_validated_size(cohort):
     result = pathprior.select(**cohort.inputs(FITTED), model="published", folds=2, **QUICK)
     assert result.run["cross_validation"]["snps"] > 2
