@@ -43,8 +43,8 @@ def _scores(slots: Array, by_snp: Array, study: Study) -> _Scores:
     )
     independent = jnp.diag(factor) > DEPENDENT
     whitened = solve_triangular(factor, by_snp[slots] @ loadings, lower=True) * independent
-    c = study.y.size
-    value = (c / (1.0 + c) * whitened @ whitened - independent.sum() * jnp.log1p(c * 1.0)) / 2.0
+    c = study.n_people
+    value = (c / (1.0 + c) * whitened @ whitened - independent.sum() * jnp.log1p(c)) / 2.0
     value += ibvs.PUBLISHED_FIELD * leads.sum() + ibvs.PUBLISHED_COUPLING * edges
     value += (slots != EMPTY).sum() * logit(ibvs.PUBLISHED_SNP_PROBABILITY)
     return _Scores(loadings, factor, independent, whitened, value)
@@ -55,12 +55,13 @@ def build_kernel(binary: bool) -> Callable[..., tuple[SelectionState, SelectionI
         key: PRNGKeyArray, state: SelectionState, study: Study
     ) -> tuple[SelectionState, SelectionInfo]:
         response_key, scale_key, uniform_key, normal_key = jax.random.split(key, 4)
-        capacity, shrinkage = state.slots.size, study.y.size / (1.0 + study.y.size)
+        capacity, shrinkage = state.slots.size, study.n_people / (1.0 + study.n_people)
         response = shared.draw_response(response_key, state, study, binary)
         fitted = _scores(state.slots, response.by_snp, study).whitened
         response, sigma = shared.rescale(scale_key, response, shrinkage * fitted @ fitted, study)
 
-        chi_square = study.association**2 / (jnp.diag(study.gram).clip(1e-6) * study.y.var())
+        variance = jnp.var(study.y, where=study.present)
+        chi_square = study.association**2 / (jnp.diag(study.gram).clip(1e-6) * variance)
         offer = study.usable * jnp.exp(chi_square.clip(max=12.0) / 3.0)
         offer /= offer.sum()
         uniforms = jax.random.uniform(uniform_key, (MOVES_PER_SLOT * capacity, 4))

@@ -55,10 +55,12 @@ class Surrogate(NamedTuple):
     root: Float[Array, "covariates covariates"]
 
     @classmethod
-    def build(cls, expansion: Expansion, genotypes: Array, covariates: Array) -> "Surrogate":
+    def build(
+        cls, expansion: Expansion, genotypes: Array, covariates: Array, n_people: Scalar
+    ) -> "Surrogate":
         mean, slope, curvature = expansion
         target, weighted = slope + curvature * mean, covariates.T * curvature
-        prior = jnp.eye(len(weighted)) / (COVARIATE_VARIANCE * mean.size)
+        prior = jnp.eye(len(weighted)) / (COVARIATE_VARIANCE * n_people)
         covariance = covariance_from(jnp.linalg.cholesky(weighted @ covariates + prior))
         # The genotypes stay float32: a float64 copy would cost more than these products.
         product = partial(jnp.matmul, precision="highest")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
@@ -25,6 +26,16 @@ class Study(NamedTuple):
     association: Float[Array, " snps"]  # Xᵀy
     usable: Bool[Array, " snps"]  # False for padding
     network: Network
+    # The last so many people are zeros throughout, so that similar studies share a program.
+    padding: Int[Array, ""] | np.integer = np.int64(0)
+
+    @property
+    def n_people(self) -> Scalar:
+        return jnp.asarray(self.y.size - self.padding, float)
+
+    @property
+    def present(self) -> Bool[Array, " people"]:
+        return jnp.arange(self.y.size) < self.n_people
 
 
 class SelectionState(NamedTuple):
@@ -54,13 +65,12 @@ class Response(NamedTuple):
 
 
 def init(study: Study, capacity: int) -> SelectionState:
-    n_people, n_covariates = study.covariates.shape
     return SelectionState(
         slots=jnp.full(capacity, EMPTY),
         beta=jnp.zeros(capacity),
-        covariates=jnp.zeros(n_covariates),
+        covariates=jnp.zeros(study.covariates.shape[1]),
         sigma=jnp.ones(()),
-        variance=jnp.asarray(20.0 / n_people),
+        variance=20.0 / study.n_people,
         rate=jnp.ones(()),
         field=study.network.fields[-1],
         coupling=jnp.zeros(()),
@@ -80,8 +90,8 @@ def gene_marks(slots: Array, network: Network) -> tuple[Array, Array, Scalar]:
     return together, leads, network.weights[nodes[:, None], nodes].sum(dtype=float) / 2.0
 
 
-def _covariate_shrinkage(study: Study) -> float:
-    return 1.0 / (1.0 + 1.0 / (COVARIATE_VARIANCE * study.y.size))
+def _covariate_shrinkage(study: Study) -> Scalar:
+    return 1.0 / (1.0 + 1.0 / (COVARIATE_VARIANCE * study.n_people))
 
 
 def draw_response(key: PRNGKeyArray, state: SelectionState, study: Study, binary: bool) -> Response:
@@ -91,7 +101,7 @@ def draw_response(key: PRNGKeyArray, state: SelectionState, study: Study, binary
         side = 2.0 * study.y - 1.0
         # Inverted in the lower tail, which keeps its precision far from the boundary.
         below = jax.random.uniform(key, mean.shape, minval=1e-16) * ndtr(side * mean)
-        z = side * (side * mean - ndtri(below.clip(1e-300))).clip(0.0)
+        z = study.present * side * (side * mean - ndtri(below.clip(1e-300))).clip(0.0)
         by_snp = (study.genotypes @ z.astype(study.genotypes.dtype)).astype(float)
     by_covariate = z @ study.covariates
     explained = _covariate_shrinkage(study) * by_covariate @ by_covariate
@@ -106,7 +116,7 @@ def rescale(
     For a latent Z this same draw is a move along its scale, which the plain chain is slow to make
     (Liu and Wu 1999).
     """
-    sigma = jnp.sqrt((response.unexplained - genetic) / jax.random.chisquare(key, study.y.size))
+    sigma = jnp.sqrt((response.unexplained - genetic) / jax.random.chisquare(key, study.n_people))
     by_snp, by_covariate, unexplained = response
     return Response(by_snp / sigma, by_covariate / sigma, unexplained / sigma**2), sigma
 

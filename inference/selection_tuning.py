@@ -41,8 +41,9 @@ def pool_size(capacity: int) -> int:
 def initial(study: Study, binary: bool, capacity: int, exact: bool) -> Tuning:
     """From each SNP's own association."""
     y, usable = np.asarray(study.y), np.asarray(study.usable)
-    chi_square = np.asarray(study.association) ** 2 / (y.size * y.var())
-    expansion = Expansion.around(np.full((1, y.size), ndtri(y.mean())), y) if binary else None
+    seen = y[: y.size - int(study.padding)]
+    chi_square = np.asarray(study.association) ** 2 / (seen.size * seen.var())
+    expansion = Expansion.around(np.full((1, y.size), ndtri(seen.mean())), y) if binary else None
     chance = _chances(np.exp(chi_square.clip(max=12.0) / 2.0), usable, capacity)
     pace, counted = np.full(usable.size, SLOWEST_PACE), np.zeros(usable.size, bool)
     return Tuning._make([chance, pace, counted, expansion, np.array(1), np.array(exact)])

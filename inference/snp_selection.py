@@ -157,7 +157,7 @@ def _latent_move(state: SelectionState, noise: _Noise, pool: _Pool, binary: bool
 
 def _surrogate_move(pool: _Pool, expansion: Expansion, exact: Array) -> _Move:
     study, genotypes = pool.study, pool.study.genotypes
-    surrogate = Surrogate.build(expansion, genotypes, study.covariates)
+    surrogate = Surrogate.build(expansion, genotypes, study.covariates, study.n_people)
     regression = Regression(surrogate.gram, surrogate.score, study.network, pool.log_offset)
 
     def log_ratio(state: SelectionState) -> Array:
@@ -181,7 +181,7 @@ def _surrogate_move(pool: _Pool, expansion: Expansion, exact: Array) -> _Move:
 def _draw_hyperparameters(uniforms: Array, state: SelectionState, study: Study) -> SelectionState:
     network, filled = study.network, state.slots != EMPTY
     _, leads, edges = shared.gene_marks(state.slots, network)
-    variances = jnp.asarray(ibvs.effect_variances(study.y.size))
+    variances = ibvs.effect_variances(study.n_people)
     by_variance = -(filled.sum() * jnp.log(variances) + state.beta @ state.beta / variances) / 2.0
     rates, couplings = jnp.asarray(ibvs.SNP_RATES), jnp.asarray(ibvs.COUPLINGS)
     each, constant = ibvs.snp_log_odds(rates[:, None], network.gene_size[state.slots])

@@ -29,9 +29,9 @@ def fields(n_genes: int) -> np.ndarray:
     return np.linspace(np.log(0.2 / (n_genes + 1)), logit(min(1 / 3, 60 / n_genes)), 12)
 
 
-def effect_variances(n_people: int) -> np.ndarray:
+def effect_variances(n_people: int | Array) -> Array:
     """The grid of s², from effects that the study could just detect to ones as large as the noise."""
-    return np.geomspace(min(12.0 / n_people, 0.25), 1.0, 8)
+    return jnp.minimum(12.0 / n_people, 0.25) ** np.linspace(1.0, 0.0, 8)
 
 
 class Network(NamedTuple):
@@ -66,7 +66,7 @@ def snp(x: Array, w: Array, network: Network, y: Array, binary: bool) -> None:
     row, column = jnp.unravel_index(point, network.log_grid.shape)
     rate = jnp.asarray(SNP_RATES)[numpyro.sample("rate", _uniform_over(SNP_RATES))]
     variances = effect_variances(len(y))
-    variance = jnp.asarray(variances)[numpyro.sample("variance", _uniform_over(variances))]
+    variance = variances[numpyro.sample("variance", _uniform_over(variances))]
 
     gamma = _free_indicators(x.shape[1])
     leads, edges = selected_genes(gamma, network)
@@ -95,7 +95,7 @@ def published(x: Array, w: Array, network: Network, y: Array, binary: bool) -> N
     _observe(jnp.sqrt(len(y)) * scores @ (jnp.linalg.pinv(scores) @ white), w, y, binary)
 
 
-def _uniform_over(grid: np.ndarray) -> dist.Distribution:
+def _uniform_over(grid: np.ndarray | Array) -> dist.Distribution:
     return dist.Categorical(logits=jnp.zeros(grid.size))
 
 

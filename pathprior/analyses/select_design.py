@@ -27,6 +27,7 @@ REGION = 100_000  # SNPs in no gene are grouped in stretches of this length
 # With fewer carriers than both of these, one outlying person can make a SNP look certain.
 FEWEST_CARRIERS, RARE_SHARE = 20, 0.02
 BLOCK_CALLS = 2_000_000
+LARGEST_PADDING_STEP = 1024  # people; past it, the extra work costs more than compiling again
 
 
 def assign_genes(variants: pd.DataFrame, genes: pd.DataFrame, margin: int) -> np.ndarray:
@@ -164,8 +165,10 @@ class Design:
 
 
 def build_design(cohort: Cohort, chosen: Rows, model: str) -> Design:
-    size = padded_size(chosen.size, 32)
-    x, w = np.zeros((size, cohort.y.size), np.float32), cohort.basis[0]
+    size, n_people = padded_size(chosen.size, 32), cohort.y.size
+    padding = min(padded_size(n_people, 32) - n_people, -n_people % LARGEST_PADDING_STEP)
+    padded = np.zeros((size, n_people + padding), np.float32)
+    x, w = padded[:, :n_people], cohort.basis[0]
     confounding, parts = np.zeros((chosen.size, w.shape[1])), []
     for rows in cohort.blocks(np.arange(chosen.size)):
         values, snps, _ = cohort.centred(chosen[rows])
@@ -178,7 +181,11 @@ def build_design(cohort: Cohort, chosen: Rows, model: str) -> Design:
     y = cohort.y if cohort.binary else (cohort.y - cohort.y.mean()) / cohort.y.std()
     network, expected = _network(cohort, chosen, size, model)
     association = np.concatenate([block.astype(float) @ y for block in np.array_split(x, 32)])
-    study = Study._make([x, x @ x.T, w, y, association, np.arange(size) < chosen.size, network])
+    by_person = np.pad(w, ((0, padding), (0, 0))), np.pad(y, (0, padding))
+    by_snp = association, np.arange(size) < chosen.size
+    study = Study._make(
+        [padded, padded @ padded.T, *by_person, *by_snp, network, np.int64(padding)]
+    )
     return Design(study, chosen, pd.concat(parts, ignore_index=True), confounding, expected)
 
 

@@ -66,7 +66,7 @@ def pls(cohort: Cohort, design: Design, chains: Chains, size: int) -> Predictor:
     """A regression on the covariates and the first PLS component of the `size` likeliest SNPs."""
     top = np.sort(np.argsort(-chains.inclusion[: design.chosen.size], kind="stable")[:size])
     weights = np.asarray(design.study.association)[top]
-    score = weights @ np.asarray(design.study.genotypes)[top]
+    score = weights @ np.asarray(design.study.genotypes)[top, : cohort.y.size]
     w, root_n = cohort.basis[0], np.sqrt(cohort.y.size)
     terms = np.column_stack([score / score.std(), root_n * w])
     fitted = np.zeros(terms.shape[1])

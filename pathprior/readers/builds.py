@@ -24,7 +24,7 @@ LENGTHS = {
     ),
 }  # fmt: skip
 # A large stretch with no sequence on a chromosome, in megabases, rounded inwards.
-GAPS = {
+GAPS: dict[str, dict[int, tuple[float, float]]] = {
     "NCBI36": {13: (0, 16.0), 14: (0, 16.0), 15: (0, 16.0), 22: (0, 12.0)},
     "GRCh37": {
         1: (121.6, 142.5), 2: (92.4, 95.3), 3: (90.6, 93.5), 4: (49.7, 52.6), 5: (46.5, 49.4),

@@ -45,6 +45,15 @@ def small_study(model, binary, people):
     return Study(x.T, x.T @ x, w, y, y @ x, np.ones(GENES.size, bool), network)
 
 
+def padded(study, extra):
+    return study._replace(
+        genotypes=np.pad(study.genotypes, ((0, 0), (0, extra))),
+        covariates=np.pad(study.covariates, ((0, extra), (0, 0))),
+        y=np.pad(study.y, (0, extra)),
+        padding=np.int64(extra),
+    )
+
+
 def log_evidence(study, genetic, binary):
     """Of the trait, given the covariance of the genetic effects."""
     n = study.y.size
@@ -78,7 +87,7 @@ def exact_inclusion(study, model, binary, most=GENES.size):
     for gamma in MODELS:
         if model == "snp":
             gram = (x * gamma) @ x.T
-            variances = ibvs.effect_variances(len(x))
+            variances = np.asarray(ibvs.effect_variances(len(x)))
             logs.append(logsumexp([log_evidence(study, s * gram, binary) for s in variances]))
         else:
             scores = x @ ((gamma * study.association)[:, None] * np.eye(4)[GENES])
@@ -92,7 +101,7 @@ def exact_inclusion(study, model, binary, most=GENES.size):
 def test_inclusion_matches_enumeration(model, binary, people):
     study = small_study(model, binary, people)
     exact = exact_inclusion(study, model, binary)
-    chains = selection_chains.sample(study, model, binary, 0, 0.001, 4000)
+    chains = selection_chains.sample(padded(study, 100), model, binary, 0, 0.001, 4000)
     # An orthant probability is itself good to about 1%.
     assert_within_error(chains.inclusion, exact, np.hypot(chains.error, 0.005 * binary * exact))
     counted = (chains.draws["slots"][..., None] == np.arange(7)).any(axis=2) * 1.0
@@ -147,7 +156,7 @@ def test_the_surrogate_is_the_weighted_regression_on_snps_and_covariates():
     prior = np.diag([0, 0, 0, 1, 1]) / (ibvs.COVARIATE_VARIANCE * 50)
     precision = design.T * curvature @ design + prior
     joint = np.linalg.solve(precision, (slope + curvature * mean) @ design)
-    gram, score, centre, shift, root = Surrogate.build(expansion, x, w)
+    gram, score, centre, shift, root = Surrogate.build(expansion, x, w, 50)
     beta = np.linalg.solve(gram, score)
     np.testing.assert_allclose(np.append(beta, centre - shift @ beta), joint, atol=1e-5)
     np.testing.assert_allclose(np.linalg.inv(gram), np.linalg.inv(precision)[:3, :3], atol=1e-6)

@@ -9,6 +9,7 @@ import pathprior
 from pathprior.analyses.select_design import assign_genes
 from pathprior.analyses.select_predictors import accuracy
 from pathprior.cli import main
+from pathprior.inference import programs
 from pathprior.readers.genotypes import Genotypes
 from pathprior.simulators.files import write_inputs
 from pathprior.simulators.selection import simulate_selection
@@ -87,6 +88,14 @@ def test_covariate_words_mean_what_they_did_in_the_fit(cohort, saved_levels):
     for columns in ({"site": ["N", "S"] * 300}, {"site": "west"}, {"site": 1}, {"age": "old"}):
         with pytest.raises(pathprior.InputError, match=f"{next(iter(columns))} has .* the fit had"):
             mean(**columns)
+
+
+def test_a_few_people_fewer_need_no_new_program(cohort):
+    pathprior.select(**cohort.inputs(FITTED), **QUICK)
+    compiled = programs._program.cache_info().misses
+    fewer = pathprior.select(**cohort.inputs(slice(571)), **QUICK)
+    assert fewer.run["read"]["study"]["people"] == 571
+    assert programs._program.cache_info().misses == compiled
 
 
 def test_the_published_form_predicts_with_a_cross_validated_size(cohort):
