@@ -1,5 +1,7 @@
 """Telling human genome builds apart, by positions that a build cannot have."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -47,17 +49,19 @@ def detect_build(chrom: pd.Series, position: pd.Series) -> str | None:
     NCBI36 is rare, so it is named only where neither later build is.
     """
     codes, positions = chrom.cat.codes.to_numpy(), position.to_numpy()
-    impossible = {}
-    for build, lengths in LENGTHS.items():
+
+    @cache  # each count is a pass over every position
+    def impossible(build: str) -> int:
         limits = np.zeros((3, 128), np.int32)
-        limits[0], limits[0, :23] = 2**31 - 1, lengths
+        limits[0], limits[0, :23] = 2**31 - 1, LENGTHS[build]
         for number, gap in GAPS[build].items():
             limits[1:, number - 1] = np.multiply(gap, 1e6)
         in_gap = (positions > limits[1][codes]) & (positions < limits[2][codes])
-        impossible[build] = int(np.count_nonzero(in_gap | (positions > limits[0][codes])))
+        return int(np.count_nonzero(in_gap | (positions > limits[0][codes])))
+
     for candidates in (("GRCh37", "GRCh38"), LENGTHS):
-        best, other, *_ = sorted(candidates, key=impossible.__getitem__)
-        if impossible[other] >= max(FEWEST_WITNESSES, 10 * impossible[best]):
+        best, other, *_ = sorted(candidates, key=impossible)
+        if impossible(other) >= max(FEWEST_WITNESSES, 10 * impossible(best)):
             return best
     return None
 
