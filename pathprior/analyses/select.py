@@ -85,9 +85,7 @@ def select(
         source = open_genotypes(genotypes, ledger)
         table = People(pheno, [pheno_name, *names], source.people, ledger)
         y, binary = table.trait(pheno_name, trait)
-        covariates = table.covariates(names)
-        people, levels = _complete(y, covariates, binary, ledger)
-        covariates = as_numbers(covariates.iloc[people], levels)
+        people, covariates, levels = _complete(y, table.covariates(names), binary, ledger)
         snps, owner, owners, edges = _genes(source, references, window, only_pathway_genes, ledger)
         cohort = Cohort(source, people, snps, owner, edges, y[people], covariates, binary, coding)
         z, missing = cohort.marginal
@@ -134,20 +132,24 @@ def select(
 
 def _complete(
     y: np.ndarray, covariates: pd.DataFrame, binary: bool, ledger: Ledger
-) -> tuple[np.ndarray, dict[str, list[str]]]:
-    """The people with no missing value, and the levels that the covariates have among them."""
+) -> tuple[np.ndarray, pd.DataFrame, dict[str, list[str]]]:
+    """The people with no missing value, their covariates as numbers, and the levels of those."""
     people = np.flatnonzero(~np.isnan(y) & covariates.notna().all(axis=1))
     ledger.drop("genotyped people with no trait or a missing covariate", y.size - people.size)
-    levels = covariate_levels(covariates.iloc[people]) if people.size >= FEWEST_PEOPLE else {}
-    terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in covariates)
-    if people.size < FEWEST_PEOPLE + terms:
-        raise InputError(f"Only {people.size} people have genotypes, the trait and all covariates.")
+    too_few = f"Only {people.size} people have genotypes, the trait and all covariates."
+    if people.size < FEWEST_PEOPLE:
+        raise InputError(too_few)
+    covariates = covariates.iloc[people]
+    levels = covariate_levels(covariates)
+    covariates = as_numbers(covariates, levels)
+    if people.size < FEWEST_PEOPLE + covariates.shape[1]:
+        raise InputError(too_few)
     cases = y[people].sum()
     if np.ptp(y[people]) == 0 or (binary and min(cases, people.size - cases) < FEWEST_IN_A_CLASS):
         raise InputError(
             "The trait is constant, or has under 5 cases or controls, in these people."
         )
-    return people, levels
+    return people, covariates, levels
 
 
 def _genes(
